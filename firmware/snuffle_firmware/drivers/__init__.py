@@ -1,0 +1,1 @@
+"""One chip a file. Buses and pins are passed in."""

@@ -1,0 +1,1 @@
+"""Fixed-point features. Their float definitions are in snuffle.features."""

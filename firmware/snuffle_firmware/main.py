@@ -1,0 +1,11 @@
+"""Snuffle's loader: starts the firmware and model folders that active.txt names."""
+
+import sys
+
+with open("active.txt") as file:
+    for folder in file.read().split():
+        sys.path.insert(0, folder)
+
+from snuffle_firmware import app  # noqa: E402
+
+app.run()

@@ -1,0 +1,14 @@
+"""Viper's pointer types, named so that kernels also run as plain Python.
+
+Kernels store no negative numbers behind a ptr32: loads are signed on a Pico and unsigned on x64.
+"""
+
+from array import array
+
+ptr8 = bytearray
+ptr32 = array
+
+
+def words(count: int) -> array:
+    """A buffer of 32-bit words. A range sizes it in one allocation, so it does not start zeroed."""
+    return array("I", range(count))

@@ -1,0 +1,52 @@
+"""Snuffle: record, train, flash and sniff with a handheld electronic nose."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from snuffle.errors import SnuffleError
+from snuffle_firmware import VERSION as __version__
+
+if TYPE_CHECKING:
+    from snuffle.api.flashing import export_model, flash
+    from snuffle.api.measuring import record, sniff
+    from snuffle.api.scoring import evaluate, feature_table, predict
+    from snuffle.api.simulation import demo, simulate
+    from snuffle.api.training import train
+    from snuffle.model.model import Model, load_model
+    from snuffle.virtual.sniffer import VirtualSniffer
+
+# Imported on first use, so that a command pays only for the libraries that it needs.
+_HOMES = {
+    "api.flashing": ("export_model", "flash"),
+    "api.measuring": ("record", "sniff"),
+    "api.scoring": ("evaluate", "feature_table", "predict"),
+    "api.simulation": ("demo", "simulate"),
+    "api.training": ("train",),
+    "model.model": ("Model", "load_model"),
+    "virtual.sniffer": ("VirtualSniffer",),
+}
+
+__all__ = [
+    "Model",
+    "SnuffleError",
+    "VirtualSniffer",
+    "__version__",
+    "demo",
+    "evaluate",
+    "export_model",
+    "feature_table",
+    "flash",
+    "load_model",
+    "predict",
+    "record",
+    "simulate",
+    "sniff",
+    "train",
+]
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"snuffle.{module}"), name)
+    raise AttributeError(f"module 'snuffle' has no attribute {name!r}")

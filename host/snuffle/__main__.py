@@ -1,0 +1,3 @@
+from snuffle.cli import main
+
+main()

@@ -1,0 +1,108 @@
+"""export and flash: from a model to code, and onto a device."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from snuffle.api.ports import is_virtual, resolve_port, virtual_model_path
+from snuffle.boards import DEFAULT_BOARD, NO_BOARD, load_board
+from snuffle.data.timing import Floats
+from snuffle.device.bundle import bundles_for
+from snuffle.device.installer import open_installer
+from snuffle.device.link import Link
+from snuffle.device.ports import VIRTUAL, connected_boards
+from snuffle.device.replay import check_stored_windows, replay_windows
+from snuffle.errors import SnuffleError
+from snuffle.export.budget import check_exportable, check_fit
+from snuffle.export.compiler import compile_files
+from snuffle.export.micropython import describe, generate
+from snuffle.files import PathLike, write_whole
+from snuffle.model.model import Model, as_model
+from snuffle_firmware.protocol import live_mismatch
+
+
+def export_model(
+    model: Model | PathLike, output: PathLike, *, board: PathLike = DEFAULT_BOARD
+) -> dict[str, Any]:
+    """Write the generated MicroPython and its table, and the code compiled for `board`."""
+    model = as_model(model)
+    target = None if str(board).lower() == NO_BOARD else load_board(board)
+    size = check_fit(model, target) if target else None
+    check_exportable(model)
+    files = generate(model)
+    files |= compile_files(files, target.arch) if target else {}
+    for name, content in files.items():
+        write_whole(Path(output, name), content)
+    paths = sorted(str(Path(output, name)) for name in files)
+    return {"files": paths, "board": target and target.name, "model_bytes": size}
+
+
+def flash(
+    model: Model | PathLike | None = None,
+    *,
+    port: str | None = None,
+    board: PathLike = DEFAULT_BOARD,
+) -> dict[str, Any]:
+    """Install the firmware, and the model if one is given; otherwise the device keeps its own.
+
+    The upload is verified and tried out before one rename makes it the active one.
+    """
+    target = load_board(board)
+    loaded = None if model is None else as_model(model)
+    if loaded and (mismatch := live_mismatch(describe(loaded), target.model_dump())):
+        raise SnuffleError(
+            f"{mismatch}; train on recordings from this board, or replay yours through it with "
+            "snuffle evaluate --on-device"
+        )
+    size = check_fit(loaded, target) if loaded else None
+    with resolve_port(port, target) as name, open_installer(name) as installer:
+        installer.remove_unused()
+        bundles = bundles_for(target, loaded, installer.arch())
+        folders = [bundle.folder for bundle in bundles]
+        if not loaded:
+            folders += installer.active_folders()[1:]
+        installer.upload(bundles)
+        _check(installer.try_out(folders), loaded)
+        installer.interrupt()
+        installer.switch_to(folders)
+        installer.remove_unused()
+        link = installer.restart()
+        _check(link, loaded)
+    if loaded and port == VIRTUAL:
+        loaded.save(virtual_model_path())
+    return {
+        "port": port or name,
+        "board": target.name,
+        "firmware": link.info["firmware"],
+        "model": link.info["model"],
+        "model_bytes": size,
+        "replayed_windows": len(loaded.check_windows) if loaded else 0,
+        "simulated": is_virtual(link),
+    }
+
+
+def _check(link: Link, model: Model | None) -> None:
+    if model:
+        check_stored_windows(link, model)
+
+
+def replay_on_device(
+    model: Model, windows: Floats, port: str | None, board: PathLike
+) -> tuple[NDArray[np.intp], Floats, str]:
+    """Top classes and scores from the firmware, and what it ran on. Nothing stays on the device."""
+    target = load_board(board)
+    check_fit(model, target)
+    port = port or (None if connected_boards() else VIRTUAL)
+    with resolve_port(port, target) as name, open_installer(name) as installer:
+        arch = installer.arch()
+        bundles = bundles_for(target, model, arch)
+        installer.upload(bundles)
+        link = installer.try_out([bundle.folder for bundle in bundles])
+        tops, scores = replay_windows(link, model, windows)
+        installer.interrupt()
+        installer.remove_unused()
+        installer.reboot()
+    device = "virtual sniffer" if is_virtual(link) else name
+    return tops, scores, f"{device} ({f'viper for {arch}' if arch else 'plain Python'})"

@@ -1,0 +1,58 @@
+"""The snuffle command: parse, call, print."""
+
+import logging
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+import snuffle
+from snuffle.cli import devices, models
+
+app = typer.Typer(
+    help="A handheld electronic nose: record, train, flash and sniff. Start with: snuffle demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+for command in (
+    devices.demo,
+    devices.record,
+    models.train,
+    devices.flash,
+    devices.sniff,
+    models.evaluate,
+    models.predict,
+    models.features,
+    models.export,
+    devices.simulate,
+    devices.virtual,
+):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"snuffle {snuffle.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    logging.basicConfig(format="note: %(message)s")
+
+
+def main() -> None:
+    # Unwind, so that a partial recording is kept and a virtual sniffer is cleared away.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    try:
+        app(prog_name="snuffle")
+    except (snuffle.SnuffleError, OSError) as error:
+        sys.exit(f"error: {error}")

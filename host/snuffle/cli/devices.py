@@ -1,0 +1,157 @@
+"""Commands that work with a sniffer, real or simulated."""
+
+import contextlib
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import snuffle
+from snuffle.cli import options
+from snuffle.cli.options import show
+
+_CLEAR_LINE = "\r\x1b[K"
+_REFUSALS = {
+    "unknown": "unknown: no label stands out",
+    "no-odour": "no-odour: wave closer to the sample",
+    "bad-signal": "bad-signal: clipped, lost or stuck samples",
+}
+
+
+def demo(
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Keep the recordings and the model here.")
+    ] = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Record, train, flash and sniff, with no hardware."""
+    stream = sys.stderr if as_json else sys.stdout
+    result = snuffle.demo(output, seed=seed, say=lambda line: print(line, file=stream, flush=True))
+    show(result, as_json, f"Named {result['named']} of {len(result['sniffs'])} solvents")
+
+
+def record(
+    dataset: options.DatasetFolder,
+    labels: options.Labels,
+    rounds: options.Rounds = 8,
+    seconds: options.Seconds = 90,
+    port: options.Port = None,
+    as_json: options.Json = False,
+) -> None:
+    """Record odours in shuffled rounds."""
+    result = snuffle.record(
+        dataset,
+        labels.split(","),
+        rounds=rounds,
+        seconds=seconds,
+        port=port,
+        prompt=_wait_for_enter,
+    )
+    show(result, as_json, f"Added {len(result['recordings'])} recordings to {dataset}")
+
+
+def _wait_for_enter(prompt: str) -> None:
+    print(prompt, file=sys.stderr)
+    if not sys.stdin.readline():
+        raise snuffle.SnuffleError("record needs Enter before each recording; run it in a terminal")
+
+
+def flash(
+    model: Annotated[
+        Path | None, Argument(metavar="[MODEL]", help="Left out, the device keeps its model.")
+    ] = None,
+    port: options.Port = None,
+    board: options.Board = "pico",
+    as_json: options.Json = False,
+) -> None:
+    """Install the firmware and a model, and verify them."""
+    result = snuffle.flash(model, port=port, board=board)
+    about = result["model"]
+    show(
+        result,
+        as_json,
+        f"Firmware {result['firmware']} is running on {result['port']}",
+        f"Model {about['id']} knows {', '.join(about['labels'])}" if about else "It has no model",
+        f"It takes {result['model_bytes']:,} bytes, and answers its "
+        f"{result['replayed_windows']} stored windows as the host does"
+        if model
+        else "",
+    )
+
+
+def sniff(
+    port: options.Port = None,
+    count: Annotated[
+        int | None,
+        Option(min=1, help="Answers to give.  [default: until Ctrl-C; in a pipe, 1]"),
+    ] = None,
+    odour: Annotated[str | None, Option(help="Hold a virtual sniffer over this odour.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Name the odour while you wave the device over it."""
+    live = sys.stderr.isatty()
+
+    def status_line(text: str = "") -> None:
+        if live:
+            print(_CLEAR_LINE + text, end="", file=sys.stderr, flush=True)
+
+    def on_look(look: dict[str, Any]) -> None:
+        status_line(f"... {_describe(look)}")
+
+    count = count or (None if sys.stdout.isatty() else 1)
+    with contextlib.suppress(KeyboardInterrupt):
+        for answer in snuffle.sniff(port=port, count=count, odour=odour, on_look=on_look):
+            status_line()
+            show(answer, as_json, _describe(answer))
+            status_line("... sniffing")
+    status_line()
+
+
+def _describe(answer: dict[str, Any]) -> str:
+    if answer["answer"] is None:
+        return f"{_REFUSALS[answer['status']]}, after {answer['seconds']:.1f} s"
+    return f"{answer['answer']}, {answer['confidence']:.0%} of the vote, {answer['seconds']:.1f} s"
+
+
+def simulate(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The dataset to write or add to.")],
+    labels: options.Labels = "ethanol,water,heptane,ethyl acetate",
+    rounds: options.Rounds = 8,
+    seconds: options.Seconds = 90,
+    chip: options.Chip = 0,
+    day: Annotated[int, Option(min=0, max=36_500, help="The chip's age in days.")] = 0,
+    strength: Annotated[float, Option(min=0, help="Scales the gas concentration.")] = 1,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Write a simulated dataset."""
+    result = snuffle.simulate(
+        folder,
+        labels.split(","),
+        rounds=rounds,
+        seconds=seconds,
+        chip=chip,
+        day=day,
+        strength=strength,
+        seed=seed,
+    )
+    show(result, as_json, f"Added {result['recordings']} recordings to {folder}")
+
+
+def virtual(
+    odour: Annotated[str, Option(help="What it is held over at first.")] = "clean air",
+    model: Annotated[Path | None, Option(help="Start with this model flashed.")] = None,
+    speed: Annotated[float, Option(min=0, help="Times real time; 0 is flat out.")] = 1,
+    chip: options.Chip = 0,
+    seed: Annotated[int | None, Option(min=0, help="Seeds the waving and the noise.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Start a virtual sniffer, and print its port."""
+    loaded = snuffle.load_model(model) if model else None
+    with snuffle.VirtualSniffer(odour, speed=speed, chip=chip, seed=seed, model=loaded) as sniffer:
+        show({"port": sniffer.port}, as_json, sniffer.port)
+        print(f"Simulated, on {sniffer.interpreter}. Ctrl-C stops it.", file=sys.stderr)
+        with contextlib.suppress(KeyboardInterrupt):
+            sniffer.wait()

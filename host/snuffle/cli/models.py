@@ -1,0 +1,146 @@
+"""Commands that work on recordings and models."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+import snuffle
+from snuffle.cli import options
+from snuffle.cli.options import parse_band, show
+
+
+def train(
+    dataset: options.DatasetFolder,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Save the model here; else only score it.")
+    ] = None,
+    recipe: options.Recipe = None,
+    classifier: Annotated[Literal["forest"] | None, Option(help="forest: a random forest.")] = None,
+    features: options.Features = None,
+    window: options.Window = None,
+    hop: options.Hop = None,
+    band: options.Band = None,
+    trees: Annotated[int | None, Option(help="Trees in the forest.  [default: 100]")] = None,
+    board: options.BoardOrNone = "pico",
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Fit a model, and score it on held-out groups."""
+    _, result = snuffle.train(
+        dataset,
+        output,
+        recipe=recipe,
+        classifier=classifier,
+        features=features,
+        window=window,
+        hop=hop,
+        band=parse_band(band),
+        trees=trees,
+        board=board,
+        seed=seed,
+    )
+    folds = result["fold_accuracies"]
+    show(
+        result,
+        as_json,
+        f"Held out:   {_accuracies(result)}",
+        f"Folds:      {len(folds)}, from {min(folds):.1%} to {max(folds):.1%}, over "
+        f"{result['groups']} groups; chance is {result['chance']:.1%}",
+        f"Confounded: the labels can be told from {', and from '.join(result['confounds'])}.\n"
+        "            The score may not come from smell. Record all odours in shuffled rounds."
+        if result["confounded"]
+        else "",
+        f"Model:      {len(result['labels'])} labels, {result['n_features']} features"
+        + (f", {result['model_bytes']:,} bytes on a {result['board']}" if result["board"] else ""),
+        f"Saved:      {output}" if output else "Not saved:  name a file with -o",
+    )
+
+
+def evaluate(
+    model: options.ModelFile,
+    dataset: options.DatasetFolder,
+    on_device: Annotated[
+        bool,
+        Option(
+            "--on-device",
+            help="Also replay it through the firmware: on a board, or else virtually.",
+        ),
+    ] = False,
+    port: options.Port = None,
+    board: options.Board = "pico",
+    as_json: options.Json = False,
+) -> None:
+    """Score a saved model on a dataset."""
+    on_device = on_device or port is not None
+    result = snuffle.evaluate(model, dataset, on_device=on_device, port=port, board=board)
+    named = result["sniff_accuracy"]
+    show(
+        result,
+        as_json,
+        f"Correct:  {_accuracies(result)}",
+        f"Sniffs:   {result['sniffs']}, median {result['sniff_seconds']:.1f} s, "
+        f"{result['refused']:.1%} refused"
+        + (f", {named:.1%} of the rest correct" if named is not None else ""),
+        f"Not held out: the model was trained on {result['trained_on']} of these recordings. "
+        f"Its held-out score is {result['held_out_accuracy']:.1%}."
+        if result["trained_on"]
+        else "",
+        f"Device:   agrees on {result['agreement']:.2%} of windows; {result['device']}"
+        if on_device
+        else "",
+    )
+
+
+def predict(
+    model: options.ModelFile,
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Recordings.")],
+    as_json: options.Json = False,
+) -> None:
+    """Give the device's answer for each recording."""
+    loaded = snuffle.load_model(model)
+    for file in files:
+        result = snuffle.predict(loaded, file)
+        outcomes = [sniff["answer"] or sniff["status"] for sniff in result["sniffs"]]
+        outcome = result["answer"] or result["status"]
+        line = f"{file}: {outcome}, in {outcomes.count(outcome)} of {len(outcomes)} sniffs"
+        show(result, as_json, line)
+
+
+def features(
+    file: Annotated[Path, Argument(metavar="FILE", help="A recording.")],
+    recipe: options.Recipe = None,
+    features: options.Features = None,
+    window: options.Window = None,
+    hop: options.Hop = None,
+    band: options.Band = None,
+    as_json: options.Json = False,
+) -> None:
+    """Print a recording's features: a CSV row a window."""
+    table = snuffle.feature_table(
+        file, recipe=recipe, features=features, window=window, hop=hop, band=parse_band(band)
+    )
+    if as_json:
+        rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+        print(json.dumps({"names": list(table), "start_s": list(table.index), "rows": rows}))
+    else:
+        print(table.to_csv(index=False, lineterminator="\n"), end="")
+
+
+def export(
+    model: options.ModelFile,
+    output: Annotated[Path, Option("--output", "-o", help="The folder to write.")],
+    board: options.BoardOrNone = "pico",
+    as_json: options.Json = False,
+) -> None:
+    """Write a model's generated MicroPython."""
+    result = snuffle.export_model(model, output, board=board)
+    show(result, as_json, *result["files"])
+
+
+def _accuracies(result: dict[str, Any]) -> str:
+    return (
+        f"{result['accuracy']:.1%} of {result['windows']} windows, "
+        f"{result['recording_accuracy']:.1%} of {result['recordings']} recordings"
+    )

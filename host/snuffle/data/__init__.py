@@ -1,0 +1,1 @@
+"""Recordings and datasets: read, check, write."""

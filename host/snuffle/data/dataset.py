@@ -1,0 +1,117 @@
+"""A folder of labelled recordings, read where they lie."""
+
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from snuffle.data.columns import words
+from snuffle.data.manifest import MANIFEST_FILE, Row, read_manifest
+from snuffle.data.recording import Recording, read_recording
+from snuffle.data.settings import SETTINGS_FILE, Settings, settings_for
+from snuffle.errors import SnuffleError
+from snuffle.files import PathLike
+from snuffle.progress import track
+from snuffle_firmware.protocol import same_rate
+
+_TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".log"}
+_NOT_RECORDINGS = ("readme", "license", "licence", "notes")
+
+
+@dataclass(frozen=True)
+class Entry:
+    recording: Recording
+    label: str
+    group: str
+    recorded_at: str
+
+
+@dataclass(frozen=True)
+class Dataset:
+    folder: Path
+    entries: list[Entry]
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted({entry.label for entry in self.entries})
+
+    @property
+    def settings(self) -> Settings:
+        return self.entries[0].recording.settings
+
+
+def name_key(name: str) -> str:
+    """Labels and groups that differ only in case or spacing are one."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def read_dataset(folder: PathLike, model: Settings | None = None) -> Dataset:
+    """Read every recording. A model's settings supply what the dataset's own leave out."""
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise SnuffleError(f"{folder} is not a folder; give the folder that holds the recordings")
+    settings = settings_for(folder, model)
+    spellings: dict[str, str] = {}
+    entries: list[Entry] = []
+    for row in track(_list_recordings(folder), "Reading"):
+        path = folder / row["file"].replace("\\", "/")
+        recording = read_recording(path, settings)
+        if entries:
+            recording = _match(recording, entries[0].recording, settings)
+        label = spellings.setdefault(name_key(row["label"]), row["label"])
+        group = name_key(row.get("group", "")) or f"file {row['file']}"
+        entries.append(Entry(recording, label, group, row.get("recorded_at", "")))
+    return Dataset(folder, entries)
+
+
+def files_in_label_folders(folder: Path) -> list[Path]:
+    return sorted(
+        path
+        for path in folder.glob("*/**/*")
+        if path.suffix.lower() in _TABLE_SUFFIXES
+        and not path.name.lower().startswith(_NOT_RECORDINGS)
+        and not any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
+    )
+
+
+def find_manifest(folder: Path) -> Path:
+    """Manifest.CSV counts too: passing it over would silently lose its groups."""
+    found = [path for path in folder.glob("*") if path.name.lower() == MANIFEST_FILE]
+    return found[0] if found else folder / MANIFEST_FILE
+
+
+def _list_recordings(folder: Path) -> list[Row]:
+    manifest = find_manifest(folder)
+    if manifest.exists():
+        rows = read_manifest(manifest)
+        for row in rows:
+            if not (row.get("file") and row.get("label")):
+                raise SnuffleError(
+                    f"{manifest}: the row {','.join(row.values())} lacks a file or a label; "
+                    "Snuffle identifies odours, so every row needs both"
+                )
+    else:
+        paths = [path.relative_to(folder) for path in files_in_label_folders(folder)]
+        rows = [{"file": path.as_posix(), "label": path.parts[0].strip()} for path in paths]
+    if not rows:
+        raise SnuffleError(
+            f"{folder} has no recordings; list them in {MANIFEST_FILE}, "
+            "or put them in one sub-folder a label"
+        )
+    return rows
+
+
+def _match(recording: Recording, first: Recording, settings: Settings) -> Recording:
+    """The recording with the first one's channels in the first one's order."""
+    if not same_rate(recording.rate_hz, first.rate_hz):
+        raise SnuffleError(
+            f"{recording.path} is at {recording.rate_hz:g} Hz, but {first.path} is at "
+            f"{first.rate_hz:g} Hz; keep one rate in a dataset"
+        )
+    if recording.channels == first.channels:
+        return recording
+    if set(map(words, recording.channels)) != set(map(words, first.channels)):
+        raise SnuffleError(
+            f"{recording.path} has channels {', '.join(recording.channels)}, but {first.path} has "
+            f"{', '.join(first.channels)}; remove one, or list shared channels in {SETTINGS_FILE}"
+        )
+    return read_recording(recording.path, settings.model_copy(update={"channels": first.channels}))

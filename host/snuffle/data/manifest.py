@@ -1,0 +1,66 @@
+"""manifest.csv: a row a recording."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+from snuffle.errors import SnuffleError
+from snuffle.files import read_text, write_whole
+
+MANIFEST_FILE = "manifest.csv"
+Row = dict[str, str]
+
+# A spreadsheet would run such a cell as a formula; an apostrophe in front keeps it text.
+_FORMULA = re.compile(r"'*[=+\-@]")
+
+
+def read_manifest(path: Path) -> list[Row]:
+    """Rows by lower-case column name. Lines above the header are passed over."""
+    lines = read_text(path).splitlines(keepends=True)
+    try:
+        for start, line in enumerate(lines):
+            for separator in ",;\t|":
+                header = [_column_name(cell) for cell in next(_reader([line], separator))]
+                if "file" in header and len(header) > 1:
+                    return _rows(path, header, lines, start + 1, separator)
+    except csv.Error as error:
+        raise SnuffleError(f"{path} is not a table ({error}); save it as CSV") from None
+    raise SnuffleError(f"{path} has no header; its first line should be file,label,group")
+
+
+def write_manifest(path: Path, rows: list[Row]) -> None:
+    text = io.StringIO()
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    writer = csv.DictWriter(text, names, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({name: as_text(cell) for name, cell in row.items()} for row in rows)
+    write_whole(path, text.getvalue().encode())
+
+
+def as_text(cell: str) -> str:
+    return "'" + cell if _FORMULA.match(cell) else cell
+
+
+def _reader(lines: list[str], separator: str) -> "csv.Reader":
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _column_name(cell: str) -> str:
+    return "_".join(cell.lower().replace("-", " ").split())
+
+
+def _rows(path: Path, header: list[str], lines: list[str], start: int, separator: str) -> list[Row]:
+    rows = []
+    reader = _reader(lines[start:], separator)
+    for cells in reader:
+        cells = [cell.strip() for cell in cells]
+        if any(cells[len(header) :]):
+            raise SnuffleError(
+                f"{path}, line {start + reader.line_num}: more cells than the header has; "
+                f'put text that contains "{separator}" in double quotes'
+            )
+        if any(cells) and not cells[0].startswith("#"):
+            plain = [cell.removeprefix("'") if _FORMULA.match(cell) else cell for cell in cells]
+            rows.append({name: cell for name, cell in zip(header, plain, strict=False) if name})
+    return rows

@@ -1,0 +1,1 @@
+"""Talking to a sniffer: its port, its console and its storage."""

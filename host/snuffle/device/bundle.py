@@ -1,0 +1,75 @@
+"""What goes on a device: a firmware folder, a model folder, and the two files that start them.
+
+A folder's name holds a hash of its content, so an upload never touches what is running.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import snuffle_firmware
+from snuffle.boards import Board
+from snuffle.errors import SnuffleError
+from snuffle.export.compiler import Files, compile_files
+from snuffle.export.micropython import generate
+from snuffle.files import write_whole
+from snuffle.model.model import Model
+
+ACTIVE_FILE = "active.txt"
+LOADER_FILE = "main.py"
+FOLDER_PATTERN = r"(firmware|model)_[0-9a-f]{12}"
+
+_SOURCE = Path(snuffle_firmware.__file__).parent
+_MPY_VERSION = (6, 3)
+_ARCHES = "x86 x64 armv6 armv6m armv7m armv7em armv7emsp armv7emdp xtensa xtensawin rv32imc rv64imc"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: str
+    files: Files
+
+    @classmethod
+    def of(cls, kind: str, sources: Files, arch: str | None) -> "Bundle":
+        files = compile_files(sources, arch)
+        digest = hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()
+        return cls(f"{kind}_{digest[:12]}", files)
+
+
+def native_arch(mpy: int) -> str | None:
+    """mpy-cross's name for an interpreter, from its sys.implementation._mpy (0 for CPython)."""
+    if mpy and (mpy & 0xFF, mpy >> 8 & 3) != _MPY_VERSION:
+        raise SnuffleError(
+            f"this MicroPython loads .mpy version {mpy & 0xFF}.{mpy >> 8 & 3}, and Snuffle builds "
+            "6.3; install a MicroPython from 1.23 to 1.29"
+        )
+    return dict(enumerate(_ARCHES.split(), 1)).get(mpy >> 10 & 15)
+
+
+def loader() -> bytes:
+    return (_SOURCE / LOADER_FILE).read_bytes()
+
+
+def firmware_bundle(board: Board, arch: str | None) -> Bundle:
+    sources = {
+        path.relative_to(_SOURCE.parent).as_posix(): path.read_bytes()
+        for path in _SOURCE.rglob("*.py")
+        if path.name != LOADER_FILE
+    }
+    sources["snuffle_board.py"] = f"BOARD = {board.model_dump()!a}\n".encode()
+    return Bundle.of("firmware", sources, arch)
+
+
+def bundles_for(board: Board, model: Model | None, arch: str | None) -> list[Bundle]:
+    firmware = firmware_bundle(board, arch)
+    return [firmware, Bundle.of("model", generate(model), arch)] if model else [firmware]
+
+
+def write_installed(folder: Path, board: Board, model: Model | None, arch: str | None) -> None:
+    """Write the files that a flashed board holds."""
+    bundles = bundles_for(board, model, arch)
+    for bundle in bundles:
+        for name, content in bundle.files.items():
+            write_whole(folder / bundle.folder / name, content)
+    write_whole(folder / ACTIVE_FILE, " ".join(bundle.folder for bundle in bundles).encode())
+    write_whole(folder / LOADER_FILE, loader())

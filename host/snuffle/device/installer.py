@@ -1,0 +1,138 @@
+"""A device's storage, through mpremote. At every step, a power cut leaves a working device."""
+
+import contextlib
+import hashlib
+import io
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+from mpremote.transport import TransportError, TransportExecError
+from mpremote.transport_serial import SerialTransport
+
+from snuffle.device import bundle
+from snuffle.device.bundle import ACTIVE_FILE, LOADER_FILE, Bundle
+from snuffle.device.link import Link
+from snuffle.device.ports import BAUD, open_port
+from snuffle.errors import SnuffleError
+from snuffle.progress import track
+
+_CHUNK_BYTES = 1024
+_PARTIAL_FILE = "snuffle.partial"
+
+
+class Installer:
+    def __init__(self, transport: SerialTransport) -> None:
+        self._repl = transport
+
+    def interrupt(self) -> None:
+        """Stop the running program, and free its memory."""
+        with contextlib.redirect_stdout(io.StringIO()):  # mpremote prints what it did not expect
+            self._repl.enter_raw_repl(timeout_overall=5)
+        self._repl.exec("import os, sys")
+
+    def arch(self) -> str | None:
+        return bundle.native_arch(self._repl.eval("getattr(sys.implementation, '_mpy', 0)"))
+
+    def active_folders(self) -> list[str]:
+        return self._read(ACTIVE_FILE).decode(errors="replace").split()
+
+    def upload(self, bundles: Sequence[Bundle]) -> None:
+        """Write whatever is missing or damaged, and verify it."""
+        files = {f"{b.folder}/{name}": data for b in bundles for name, data in b.files.items()}
+        for folder in sorted({str(up) for path in files for up in PurePosixPath(path).parents}):
+            if folder != "." and not self._repl.fs_exists(folder):
+                self._repl.fs_mkdir(folder)
+        for path in track(files, "Uploading"):
+            if not self._holds(path, files[path]):
+                self._write(path, files[path])
+
+    def try_out(self, folders: Sequence[str]) -> Link:
+        """Run these folders without making them the active ones."""
+        self.interrupt()
+        self._repl.exec_raw_no_follow(
+            f"sys.path[0:0] = {list(folders)!r}\nfrom snuffle_firmware import app\napp.run()"
+        )
+        return self._link()
+
+    def switch_to(self, folders: Sequence[str]) -> None:
+        self._replace(ACTIVE_FILE, " ".join(folders).encode())
+        found, loader = self._read(LOADER_FILE), bundle.loader()
+        if found == loader:
+            return
+        if found and not found.startswith(b'"""Snuffle\'s loader'):  # the user's own program
+            names = (f"main.before-snuffle-{n}.py" for n in itertools.count(1))
+            self._replace(next(name for name in names if not self._repl.fs_exists(name)), found)
+        self._replace(LOADER_FILE, loader)
+
+    def remove_unused(self) -> None:
+        active = self.active_folders()
+        for entry in self._repl.fs_listdir():
+            if re.fullmatch(bundle.FOLDER_PATTERN, entry.name) and entry.name not in active:
+                self._remove_folder(entry.name)
+
+    def reboot(self) -> None:
+        self._repl.exit_raw_repl()
+        self._repl.serial.write(b"\x04")
+
+    def restart(self) -> Link:
+        self.reboot()
+        return self._link()
+
+    def _link(self) -> Link:
+        link = Link(self._repl.serial)
+        link.greet(booting=True)
+        return link
+
+    def _read(self, path: str) -> bytes:
+        return bytes(self._repl.fs_readfile(path)) if self._repl.fs_exists(path) else b""
+
+    def _holds(self, path: str, content: bytes) -> bool:
+        digest = hashlib.sha256(content).digest()
+        return bool(self._repl.fs_exists(path) and self._repl.fs_hashfile(path, "sha256") == digest)
+
+    def _write(self, path: str, content: bytes) -> None:
+        self._repl.fs_writefile(path, content, _CHUNK_BYTES)
+        if not self._holds(path, content):
+            raise SnuffleError(f"{path} arrived damaged; try again, with another cable if need be")
+
+    def _replace(self, path: str, content: bytes) -> None:
+        self._write(_PARTIAL_FILE, content)
+        self._repl.exec(f"os.rename({_PARTIAL_FILE!r}, {path!r})")  # atomic on littlefs
+
+    def _remove_folder(self, folder: str) -> None:
+        for entry in self._repl.fs_listdir(folder):
+            remove = self._remove_folder if entry.st_mode & 0x4000 else self._repl.fs_rmfile
+            remove(f"{folder}/{entry.name}")
+        self._repl.fs_rmdir(folder)
+
+
+@contextlib.contextmanager
+def open_installer(port: str) -> Iterator[Installer]:
+    """After any failure, the device goes back to running what is active."""
+    open_port(port).close()  # mpremote has one message for every way in which this can fail
+    try:
+        with contextlib.closing(SerialTransport(port, BAUD, timeout=2)) as transport:
+            installer = Installer(transport)
+            installer.interrupt()
+            try:
+                yield installer
+            except BaseException:
+                with contextlib.suppress(TransportError, OSError):
+                    installer.interrupt()
+                    installer.remove_unused()
+                    installer.reboot()
+                raise
+    except TransportExecError as error:
+        cause = error.error_output.strip().splitlines()[-1]
+        raise SnuffleError(f"the board on {port} reports {cause}; reconnect it") from None
+    except TransportError:
+        raise SnuffleError(
+            f"MicroPython does not answer on {port}; reconnect the board, or install MicroPython "
+            "on it from micropython.org"
+        ) from None
+    except OSError as error:
+        raise SnuffleError(
+            f"cannot write to the board on {port} ({error}); check its cable and its free space"
+        ) from None

@@ -1,0 +1,132 @@
+"""The host's side of the firmware's text console."""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import serial
+from numpy.typing import NDArray
+
+from snuffle.errors import SnuffleError
+from snuffle_firmware import protocol
+
+Fields = dict[str, Any]
+
+_TIMEOUT_S = 10.0
+_COUNT_CHARACTERS = len(f" {protocol.MIN_COUNT}")
+
+
+class Link:
+    def __init__(self, port: serial.Serial) -> None:
+        self._port = port
+        self._lines: deque[str] = deque()
+        self._partial = b""
+        self.info: Fields = {}
+
+    def greet(self, booting: bool = False) -> None:
+        """Stop whatever the device is doing, pass over stale lines, and ask what it is."""
+        if booting:
+            self._skip_to("hello ")
+        self._send("", "stop", "info")  # the empty line ends any half-typed one
+        self.info = self._parse(self._skip_to("info "))[1]
+        self._reply()
+        if self.info["protocol"] != protocol.PROTOCOL:
+            raise SnuffleError(
+                f"the device speaks protocol {self.info['protocol']}, and this Snuffle "
+                f"{protocol.PROTOCOL}; run snuffle flash"
+            )
+
+    def command(self, *lines: str) -> list[tuple[str, Fields]]:
+        """Send commands, and return the events that came before their replies."""
+        self._send(*lines)
+        return [self._parse(line) for _ in lines for line in self._reply()]
+
+    def stream(self, count: int) -> Iterator[tuple[int, int, list[int]]]:
+        """Sequence number, flags and counts. A damaged line leaves a gap in the sequence."""
+        for line in self._measure(f"stream {count}", _TIMEOUT_S):
+            try:
+                yield protocol.parse_sample(line)
+            except ValueError:
+                continue
+
+    def sniff(self, count: int | None) -> Iterator[tuple[str, Fields]]:
+        """Looks and answers, as they come."""
+        model = self.info["model"]
+        first_look_s = model["window"] / model["rate_hz"] if model else 0
+        for line in self._measure(f"sniff {count or ''}", _TIMEOUT_S + first_look_s):
+            yield self._parse(line)
+
+    def replay(self, counts: NDArray[np.int32]) -> list[tuple[str, Fields]]:
+        """Feed samples (time, channel) to the model from a fresh start; returns looks and answers."""
+        step = (protocol.MAX_LINE_BYTES - len("@replay")) // (_COUNT_CHARACTERS * counts.shape[1])
+        pieces = [counts[at : at + step].ravel().tolist() for at in range(0, len(counts), step)]
+        lines = ["replay", *("replay " + " ".join(map(str, piece)) for piece in pieces)]
+        # A few lines at a time: neither side's buffer may fill while the other is writing.
+        return [
+            event for at in range(0, len(lines), 4) for event in self.command(*lines[at : at + 4])
+        ]
+
+    def _measure(self, command: str, timeout_s: float) -> Iterator[str]:
+        self.command(command)
+        try:
+            while not (line := self._checked_line(timeout_s)).startswith("done "):
+                yield line
+        except (GeneratorExit, KeyboardInterrupt):
+            if self._port.is_open:
+                self.greet()
+            raise
+        self.info |= self._parse(line)[1]
+
+    def _send(self, *lines: str) -> None:
+        try:
+            self._port.write("".join(f"{protocol.NO_ECHO}{line}\n" for line in lines).encode())
+        except OSError:
+            raise self._gone() from None
+
+    def _reply(self) -> list[str]:
+        return list(iter(lambda: self._checked_line(_TIMEOUT_S), "ok"))
+
+    def _checked_line(self, timeout_s: float) -> str:
+        line = self._line(time.monotonic() + timeout_s)
+        if line is None:
+            raise SnuffleError(f"the device on {self._port.port} stopped answering; reconnect it")
+        if line.startswith("error "):
+            raise SnuffleError(line.removeprefix("error "))
+        if line.startswith("hello "):
+            raise SnuffleError("the device restarted; check its power, and try again")
+        return line
+
+    def _skip_to(self, prefix: str) -> str:
+        deadline, heard = time.monotonic() + _TIMEOUT_S, ""
+        while (line := self._line(deadline)) is not None:
+            if line.startswith(prefix):
+                return line
+            if "Error" in line:
+                heard = f" (it said {line[:120]!r})"
+        raise SnuffleError(
+            f"Snuffle's firmware does not answer on {self._port.port}{heard}; "
+            "reconnect the board, or install the firmware with snuffle flash"
+        )
+
+    def _line(self, deadline: float) -> str | None:
+        while not self._lines:
+            if time.monotonic() > deadline:
+                return None
+            try:
+                received = self._port.read(self._port.in_waiting or 1)
+            except OSError:
+                raise self._gone() from None
+            *whole, self._partial = (self._partial + received).split(b"\n")
+            self._lines.extend(line.decode(errors="replace").strip() for line in whole)
+        return self._lines.popleft()
+
+    def _parse(self, line: str) -> tuple[str, Fields]:
+        try:
+            return protocol.parse_event(line)
+        except ValueError:
+            raise SnuffleError(f"the device sent {line[:120]!r}; reconnect it") from None
+
+    def _gone(self) -> SnuffleError:
+        return SnuffleError(f"lost the connection to {self._port.port}; check the cable")

@@ -1,0 +1,151 @@
+"""Straight-line integer arithmetic on a window: trace it, prune it, and print it as viper.
+
+Every value is a linear function of the samples, so its worst case is known exactly.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+_MAX_LOCALS = 200  # Thumb code reaches 255 stack slots; the rest of the values go to scratch
+BIAS = 1 << 29  # every value lies within this, and is stored plus this
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    operator: str  # "sample", "+", "-", ">>" or "*"
+    operands: tuple["Node", ...]
+    constant: float
+    weights: np.ndarray  # of each sample in the value
+    order: int
+
+
+@dataclass(frozen=True)
+class Value:
+    """A node, its negative, or zero. Negation is free: it only changes later operators."""
+
+    graph: "Graph"
+    node: Node | None = None
+    sign: int = 1
+
+    def __neg__(self) -> "Value":
+        return Value(self.graph, self.node, -self.sign)
+
+    def __add__(self, other: "Value") -> "Value":
+        if self.node is None or other.node is None:
+            return self if self.node else other
+        a, b = sorted((self.node, other.node), key=lambda node: node.order)
+        sign = self.sign if a is self.node else other.sign
+        if self.sign == other.sign:
+            return self.graph.value("+", (a, b), 0, a.weights + b.weights, sign)
+        if a is b:
+            return Value(self.graph)
+        return self.graph.value("-", (a, b), 0, a.weights - b.weights, sign)
+
+    def __sub__(self, other: "Value") -> "Value":
+        return self + -other
+
+    def __mul__(self, factor: float) -> "Value":
+        """Multiply by a constant from -1 to 1."""
+        size = round(abs(factor), 12)
+        sign = self.sign if factor > 0 else -self.sign
+        if self.node is None or size == 0:
+            return Value(self.graph)
+        if size == 1:
+            return Value(self.graph, self.node, sign)
+        operator = ">>" if size in (0.5, 0.25) else "*"
+        return self.graph.value(operator, (self.node,), size, self.node.weights * size, sign)
+
+
+class Graph:
+    def __init__(self, length: int) -> None:
+        self._length = length
+        self._nodes: dict[tuple[object, ...], Node] = {}
+
+    def sample(self, index: int) -> Value:
+        """A sample less the window's first."""
+        if index == 0:
+            return Value(self)
+        return self.value("sample", (), index, np.eye(1, self._length, index)[0], 1)
+
+    def value(
+        self,
+        operator: str,
+        operands: tuple[Node, ...],
+        constant: float,
+        weights: np.ndarray,
+        sign: int,
+    ) -> Value:
+        key = (operator, operands, constant)  # the same sum is never made twice
+        if key not in self._nodes:
+            self._nodes[key] = Node(operator, operands, constant, weights, len(self._nodes))
+        return Value(self, self._nodes[key], sign)
+
+
+class Program:
+    """Statements that compute the outputs from ring[at:], and store them in values[out:]."""
+
+    def __init__(self, outputs: Sequence[Value]) -> None:
+        self._uses: Counter[Node] = Counter()
+        for output in outputs:
+            if output.node:
+                self._count_use(output.node)
+        gain = max(np.abs(node.weights).sum() for node in self._uses)
+        # Samples arrive scaled to 29 bits. The 1 % is room for rounding.
+        self.guard_bits = int(np.ceil(np.log2(gain * 1.01)))
+        self.scratch_words = 0
+        self._slots: dict[Node, int] = {}
+        self._free: list[int] = []
+        self._slot_count = 0
+        self.lines = list(self._statements(outputs))
+
+    def _count_use(self, node: Node) -> None:
+        self._uses[node] += 1
+        if self._uses[node] == 1:
+            for operand in node.operands * (2 if node.operator == "*" else 1):
+                self._count_use(operand)
+
+    def _statements(self, outputs: Sequence[Value]) -> Iterator[str]:
+        for node in sorted(self._uses, key=lambda node: node.order):
+            if self._uses[node] > 1:  # the others are written where they are used
+                expression = self._expression(node)
+                slot = self._slots[node] = self._take_slot()
+                if slot < _MAX_LOCALS:
+                    yield f"v{slot} = {expression}"
+                else:
+                    yield f"scratch[{slot - _MAX_LOCALS}] = ({expression}) + {BIAS:#x}"
+        for index, output in enumerate(outputs):
+            term = f" {'+-'[output.sign < 0]} {self._use(output.node)}" if output.node else ""
+            yield f"values[out + {index}] = {BIAS:#x}{term}"
+
+    def _take_slot(self) -> int:
+        if self._free:
+            self._free.sort(reverse=True)
+            return self._free.pop()
+        self._slot_count += 1
+        self.scratch_words = max(0, self._slot_count - _MAX_LOCALS)
+        return self._slot_count - 1
+
+    def _use(self, node: Node) -> str:
+        if node not in self._slots:
+            return f"({self._expression(node)})"
+        slot = self._slots[node]
+        self._uses[node] -= 1
+        if not self._uses[node]:
+            self._free.append(slot)
+        return f"v{slot}" if slot < _MAX_LOCALS else f"(scratch[{slot - _MAX_LOCALS}] - {BIAS:#x})"
+
+    def _expression(self, node: Node) -> str:
+        if node.operator == "sample":
+            return f"(ring[at + {node.constant}] - first) << shift >> {self.guard_bits}"
+        left = self._use(node.operands[0])
+        if node.operator == ">>":
+            return f"{left} >> {round(-np.log2(node.constant))}"
+        right = self._use(node.operands[-1])
+        if node.operator == "*":
+            # There is no widening multiply, so the top and the next 13 bits are multiplied apart.
+            q18 = round(node.constant * (1 << 18))
+            return f"({left} >> 18) * {q18} + (({right} >> 5 & 8191) * {q18} >> 13)"
+        return f"{left} {node.operator} {right}"

@@ -1,0 +1,1 @@
+"""The float definitions of the features. The firmware is tested against them."""

@@ -1,0 +1,50 @@
+"""A recipe: how samples become features, and which classifier learns from them."""
+
+from collections.abc import Sequence
+from typing import Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from snuffle.data.timing import Floats
+from snuffle.errors import SnuffleError
+from snuffle.features.ratios import ratio_features, ratio_names
+from snuffle.schema import Schema, first_problem
+
+
+class Recipe(Schema):
+    recipe: Literal["paper"] = "paper"
+    features: Literal["tfr"] = "tfr"
+    classifier: Literal["forest"] = "forest"
+    window: int = Field(60, ge=8, le=4096)
+    hop: int = Field(60, ge=1)
+    band: tuple[int, int] = (1, 10)
+    trees: int = Field(100, ge=1, le=1024)
+
+    @model_validator(mode="after")
+    def _check_band(self) -> Self:
+        low, high = self.band
+        if not 1 <= low <= high <= self.window // 2:
+            raise ValueError(
+                f"band: {low}:{high} should lie within 1:{self.window // 2} "
+                f"for a window of {self.window} samples"
+            )
+        return self
+
+    @classmethod
+    def from_options(cls, **options: object) -> "Recipe":
+        """Options that are None keep their defaults. Windows do not overlap unless hop says so."""
+        options["hop"] = options.get("window") if options.get("hop") is None else options["hop"]
+        try:
+            return cls.model_validate({k: v for k, v in options.items() if v is not None})
+        except ValidationError as error:
+            raise SnuffleError(f"--{first_problem(error)}") from None
+
+    @property
+    def bins(self) -> int:
+        return self.band[1] - self.band[0] + 1
+
+    def extract(self, windows: Floats) -> Floats:
+        return ratio_features(windows, self.band)
+
+    def names(self, channels: Sequence[str]) -> list[str]:
+        return ratio_names(channels, self.band)

@@ -1,0 +1,1 @@
+"""Validation: held-out scores, and whether they can be trusted."""

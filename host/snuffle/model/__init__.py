@@ -1,0 +1,1 @@
+"""The saved model: plain data, and its float evaluation."""

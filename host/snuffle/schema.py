@@ -1,0 +1,35 @@
+"""Checked reading of Snuffle's own TOML files."""
+
+import tomllib
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from snuffle.errors import SnuffleError
+from snuffle.files import read_text
+
+
+class Schema(BaseModel):
+    """Plain, checked data. A misspelt key is an error, not a silent default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+S = TypeVar("S", bound=Schema)
+
+
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    key = ".".join(map(str, problem["loc"]))
+    message = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"]
+    return f"{key}: {message}" if key else message.removeprefix("Value error, ")
+
+
+def read_toml(path: Path, schema: type[S]) -> S:
+    try:
+        return schema.model_validate(tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise SnuffleError(f"{path} is not valid TOML: {error}; correct that line") from None
+    except ValidationError as error:
+        raise SnuffleError(f"{path}: {first_problem(error)}; correct or remove it") from None

@@ -1,0 +1,1 @@
+"""Simulated sensors, fake chips, and the virtual sniffer that runs the firmware on them."""

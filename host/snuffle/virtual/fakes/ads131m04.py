@@ -1,0 +1,81 @@
+"""A register-level fake of the TI ADS131M04 (datasheet SBAS890B), with 24-bit words.
+
+It models commands, registers, the output CRC, the two-sample FIFO, conversion timing, gain and
+clipping. It leaves out the input CRC, calibration, and reads of several registers at once.
+"""
+
+ID, STATUS, MODE, CLOCK, GAIN, CFG = 0, 1, 2, 3, 4, 6
+FRAME_BYTES = 18
+_RESET_FLAG = 0x0400
+_DEFAULTS = {ID: 0x2403, MODE: 0x0510, CLOCK: 0x0F0E, CFG: 0x0600}
+
+
+def crc16(data: bytes | bytearray) -> int:
+    """CCITT, a byte at a time and with no table: on purpose not the driver's way."""
+    crc = 0xFFFF
+    for byte in data:
+        mixed = crc >> 8 ^ byte
+        mixed ^= mixed >> 4
+        crc = (crc << 8 ^ mixed << 12 ^ mixed << 5 ^ mixed) & 0xFFFF
+    return crc
+
+
+class FakeADS131M04:
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.registers = [_DEFAULTS.get(address, 0) for address in range(64)]
+        self.fifo: list[list[int]] = []
+        self._latest = [0, 0, 0, 0]
+        self._reply: int | None = 0xFF24  # None stands for STATUS
+        self.ready = False
+
+    def clocks_per_conversion(self) -> int:
+        oversampling = 128 << (self.registers[CLOCK] >> 2 & 7)
+        if self.registers[CFG] & 0x0100:  # global chop
+            return 2 * ((2 << (self.registers[CFG] >> 9 & 15)) + 3 * oversampling)
+        return 2 * oversampling
+
+    def convert(self, volts: tuple[float, ...]) -> None:
+        codes = []
+        for channel in range(4):
+            gain = 1 << (self.registers[GAIN] >> 4 * channel & 7)
+            code = round(volts[channel] * gain / 1.2 * 0x800000)
+            enabled = self.registers[CLOCK] >> 8 + channel & 1
+            codes.append(max(-0x800000, min(0x7FFFFF, code)) if enabled else 0)
+        self.fifo = self.fifo[-1:] + [codes]
+        self.ready = True
+
+    def exchange(self, sent: bytes | bytearray) -> bytearray:
+        """One frame: from CS low to CS high."""
+        reply = self._status() if self._reply is None else self._reply
+        if self.fifo:
+            self._latest = self.fifo.pop(0)
+        self.ready = False
+        frame = bytearray((reply << 8).to_bytes(3, "big"))
+        for code in self._latest:
+            frame += (code & 0xFFFFFF).to_bytes(3, "big")
+        frame += (crc16(frame) << 8).to_bytes(3, "big")
+        self._obey(sent)
+        return frame[: len(sent)]
+
+    def _status(self) -> int:
+        return self.registers[MODE] & (_RESET_FLAG | 0x0300) | (0xF if self.fifo else 0)
+
+    def _obey(self, sent: bytes | bytearray) -> None:
+        command = sent[0] << 8 | sent[1]
+        address, count = command >> 7 & 63, (command & 127) + 1
+        self._reply = None
+        if command == 0x0011:
+            if len(sent) >= FRAME_BYTES:
+                self.reset()
+            else:
+                self._reply = command
+        elif command >> 13 == 0b101:
+            self._reply = self._status() if address == STATUS else self.registers[address]
+        elif command >> 13 == 0b011:
+            for index in range(count):
+                if address + index > STATUS:
+                    self.registers[address + index] = sent[3 * index + 3] << 8 | sent[3 * index + 4]
+            self._reply = command ^ 0x2000

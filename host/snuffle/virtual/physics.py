@@ -1,0 +1,152 @@
+"""A simulated membrane-type surface stress sensor (MSS), waved by hand over a sample.
+
+The constants are plausible guesses, not measurements; docs/simulator.md lists them.
+"""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.signal import lfilter
+
+from snuffle.data.dataset import name_key
+from snuffle.data.timing import Floats
+
+RATE_HZ = 100  # the ADC's conversion rate on the reference board
+CHANNELS = 4
+SOLVENTS = ("ethanol", "water", "heptane", "ethyl acetate")
+CLEAN_AIR = "clean air"
+
+_WHITE_NOISE_MV = 0.002  # 1 uV once averaged to 20 Hz
+_FLICKER_MV = 0.0005  # in each decade
+_FLICKER_TAUS_S = (0.1, 1.0, 10.0)
+
+
+@dataclass(frozen=True)
+class Response:
+    """H(s) = gain (1 + stiffening relax_s s) / ((1 + uptake_s s) (1 + relax_s s)), by channel."""
+
+    gain_mv: Floats  # at saturation
+    uptake_s: Floats
+    relax_s: Floats
+    stiffening: Floats  # the unrelaxed modulus over the relaxed one
+
+
+class Chip:
+    """Four coatings, drawn from a seed. Every odour name has its own response on each chip."""
+
+    def __init__(self, seed: int = 0, age_days: float = 0) -> None:
+        self._seed = seed
+        rng = np.random.default_rng([seed, 0])
+        self._uptake_s = _log_uniform(rng, 0.3, 5)
+        self._relax_s = _log_uniform(rng, 3, 100)
+        self._stiffening = _log_uniform(rng, 1, 5)
+        self._ageing = np.exp(rng.normal(0, 0.01, CHANNELS) * np.sqrt(age_days))
+        self.offsets_mv = rng.uniform(-15, 15, CHANNELS)
+        self.offsets_mv += rng.normal(0, 0.02, CHANNELS) * np.sqrt(age_days)
+
+    def response(self, odour: str) -> Response:
+        rng = np.random.default_rng([self._seed, 1, zlib.crc32(name_key(odour).encode())])
+        return Response(
+            gain_mv=_log_uniform(rng, 0.3, 3) * self._ageing,
+            uptake_s=self._uptake_s * _log_uniform(rng, 0.5, 2),
+            relax_s=self._relax_s,
+            stiffening=self._stiffening,
+        )
+
+
+class Lag:
+    """A first-order lag for each column, which keeps its state from block to block."""
+
+    def __init__(self, taus_s: Floats, start: Floats | float = 0) -> None:
+        self.poles = np.exp(-1 / (RATE_HZ * taus_s))
+        self._state = self.poles * start
+
+    def __call__(self, inputs: Floats) -> Floats:
+        outputs = np.empty((len(inputs), len(self.poles)))
+        for column, (pole, signal) in enumerate(zip(self.poles, inputs.T, strict=True)):
+            state = self._state[column : column + 1]
+            outputs[:, column], state[:] = lfilter([1 - pole], [1, -pole], signal, zi=state)
+        return outputs
+
+
+class Wander:
+    """Gaussian noise of unit variance, smooth over the given times."""
+
+    def __init__(self, rng: np.random.Generator, *taus_s: float) -> None:
+        self._rng = rng
+        self._lag = Lag(np.array(taus_s), rng.normal(size=len(taus_s)))
+        self._drive = np.sqrt((1 + self._lag.poles) / (1 - self._lag.poles))
+
+    def __call__(self, count: int) -> Floats:
+        return self._lag(self._rng.normal(size=(count, len(self._drive))) * self._drive)
+
+
+class Coatings:
+    """The bridges' output for one gas: first-order uptake, then viscoelastic relaxation."""
+
+    def __init__(self, response: Response, settled_at: float = 0) -> None:
+        self._response = response
+        self._uptake = Lag(response.uptake_s, settled_at)
+        self._relax = Lag(response.relax_s, settled_at)
+
+    def __call__(self, saturation: Floats) -> Floats:
+        strain = self._uptake(np.tile(saturation[:, None], len(self._response.gain_mv)))
+        stiffening = self._response.stiffening
+        return self._response.gain_mv * (
+            stiffening * strain + (1 - stiffening) * self._relax(strain)
+        )
+
+
+class Hand:
+    """Waves the chip through a turbulent plume, at about 3 Hz and never twice alike."""
+
+    def __init__(self, rng: np.random.Generator, strength: float) -> None:
+        self._strength = strength * 0.3 * rng.lognormal(0, 0.3)
+        self._pace_hz = rng.uniform(2.2, 3.2)
+        self._wander = Wander(rng, 2.0, 3.0, 1.5, 0.25)
+        self._turns = rng.uniform()
+
+    def __call__(self, count: int) -> Floats:
+        """The gas at the chip, as a share of saturation."""
+        pace, reach, aim, turbulence = self._wander(count).T
+        turns = self._turns + np.cumsum(self._pace_hz * np.exp(0.15 * pace)) / RATE_HZ
+        self._turns = turns[-1] % 1
+        distance = 0.8 + 0.3 * aim + 0.7 * np.exp(0.25 * reach) * np.sin(2 * np.pi * turns)
+        gas: Floats = self._strength * np.exp(0.4 * turbulence - distance**2)
+        return gas.clip(max=1)
+
+
+class Sitting:
+    """One measurement, starting from a chip that has recovered in room air."""
+
+    def __init__(self, chip: Chip, rng: np.random.Generator, strength: float = 1) -> None:
+        self._chip = chip
+        self._rng = rng
+        self._hand = Hand(rng, strength)
+        self._humidity = rng.uniform(0.35, 0.55)
+        self._room = Wander(rng, 120.0)
+        self._damp: Coatings | None = None
+        self._offsets_mv = chip.offsets_mv + rng.normal(0, 0.01, CHANNELS)
+        self._sensitivity = rng.lognormal(0, 0.03, CHANNELS)  # temperature moves each coating
+        self._flicker = Wander(rng, *_FLICKER_TAUS_S * CHANNELS)
+        self._absorbed: dict[str, Coatings] = {}
+
+    def advance(self, count: int, odour: str) -> Floats:
+        """The next conversions (time, channel) in mV, with the hand over this odour."""
+        odour = name_key(odour)
+        if odour != CLEAN_AIR and odour not in self._absorbed:
+            self._absorbed[odour] = Coatings(self._chip.response(odour))
+        humidity = self._humidity + 0.005 * self._room(count)[:, 0]
+        self._damp = self._damp or Coatings(self._chip.response("water"), humidity[0])
+        signal_mv = self._damp(humidity)
+        gas = self._hand(count)
+        for name, coatings in self._absorbed.items():  # earlier odours are still leaving
+            signal_mv += coatings(gas * (name == odour))
+        noise_mv = _FLICKER_MV * self._flicker(count).reshape(count, CHANNELS, -1).sum(axis=2)
+        noise_mv += self._rng.normal(0, _WHITE_NOISE_MV, (count, CHANNELS))
+        return np.asarray(self._offsets_mv + self._sensitivity * signal_mv + noise_mv)
+
+
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> Floats:
+    return np.exp(rng.uniform(np.log(low), np.log(high), CHANNELS))
