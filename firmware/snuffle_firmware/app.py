@@ -2,6 +2,7 @@
 
 import gc
 import random
+from array import array
 from binascii import hexlify
 
 import machine
@@ -136,14 +137,16 @@ class App:
             self._replaying = True
         for at in range(0, len(counts), channels):
             sample = counts[at : at + channels]
-            self._feed(sample, CLIPPED if MIN_COUNT in sample or MAX_COUNT in sample else 0)
+            clipped = MIN_COUNT in sample or MAX_COUNT in sample
+            self._feed(array("i", sample), CLIPPED if clipped else 0)
 
     def _do_bench(self, _numbers: list[int]) -> None:
         nose = self._need_nose()
         self._do_stop([])
         if nose.verdict.samples < nose.window.length:  # nothing was sniffed: time it on noise
             for _ in range(nose.window.length):
-                nose.window.push([random.getrandbits(12) for _ in range(nose.window.channels)])
+                noise = [random.getrandbits(12) for _ in range(nose.window.channels)]
+                nose.window.push(array("i", noise))
         self._emit("bench", nose.time_stages())
 
     def _need_nose(self) -> Nose:
@@ -162,7 +165,7 @@ class App:
 
     def _print_sample(self) -> None:
         sampler = self._front_end.sampler
-        line = protocol.format_sample(sampler.samples - 1, sampler.flags, sampler.counts)
+        line = protocol.format_sample(sampler.samples - 1, sampler.flags, list(sampler.counts))
         self._console.write(line)
         self._count_down()
 
@@ -171,7 +174,7 @@ class App:
         if self._feed(sampler.counts, sampler.flags):
             self._count_down()
 
-    def _feed(self, counts: list[int], flags: int) -> bool:
+    def _feed(self, counts: array, flags: int) -> bool:
         """True if the sample ended a sniff."""
         nose = self._need_nose()
         if nose.feed(counts, flags):

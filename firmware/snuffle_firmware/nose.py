@@ -1,18 +1,20 @@
 """A generated model at work: samples in, looks and answers out."""
 
 import time
+from array import array
 
 from .infer.verdict import CERTAIN, OK, Verdict
 
-_BENCH_REPEATS = 20
+_BENCH_REPEATS = 3
 
 
 class Nose:
     def __init__(self, model) -> None:
         self.about = model.ABOUT
         self._replay_exponents = model.REPLAY_EXPONENTS
-        self.window, self._gate, self.stages = model.build()
-        self.scores = self.stages[-1].values
+        self.window, gate, self._stages, self.scores = model.build()
+        self._runs = [run for _name, run in self._stages]
+        self._judge = gate.run
         self.verdict = Verdict(len(self.scores), self.window.length)
 
     def restart(self, replay: bool) -> None:
@@ -21,20 +23,18 @@ class Nose:
             self.window.exponents[channel] = exponent if replay else 0
         self.verdict.restart()
 
-    def feed(self, counts: list[int], flags: int) -> bool:
+    def feed(self, counts: array, flags: int) -> bool:
         """True if this sample brought a new look. Allocates nothing."""
-        if self.verdict.status:
-            self.verdict.restart()
+        verdict = self.verdict
+        if verdict.status:
+            verdict.restart()
         self.window.push(counts)
-        if not self.verdict.add_sample(flags):
+        if not verdict.add_sample(flags):
             return False
-        self.look()
+        for run in self._runs:
+            run()
+        verdict.add_look(self.scores, self._judge())
         return True
-
-    def look(self) -> None:
-        for stage in self.stages:
-            stage.run()
-        self.verdict.add_look(self.scores, self._gate.signal)
 
     def describe_look(self) -> dict:
         scores = [round(score * 10_000 / CERTAIN) for score in self.scores]
@@ -50,20 +50,28 @@ class Nose:
         return fields
 
     def _describe(self, named: bool) -> dict:
-        verdict = self.verdict
+        label, score = self.verdict.leader()
         return {
-            "samples": verdict.samples,
-            "label": self.about["labels"][verdict.best] if named else None,
-            "percent": round(100 * verdict.confidence()) if named else None,
+            "samples": self.verdict.samples,
+            "label": self.about["labels"][label] if named else None,
+            "percent": round(100 * score) if named else None,
         }
 
     def time_stages(self) -> dict:
-        """Mean microseconds for each stage, and for a whole look, on the window as it stands."""
-        times_us = {stage.name + "_us": _time_us(stage.run) for stage in self.stages}
-        self.verdict.restart()
-        for _ in range(self.window.length):
-            self.verdict.add_sample(0)
-        times_us["total_us"] = _time_us(self.look)
+        """Mean microseconds for each stage, and from a window's last sample to the verdict."""
+        times_us = {name + "_us": _time_us(run) for name, run in self._stages}
+        times_us["gate_us"] = _time_us(self._judge)
+        window, total_us = self.window, 0
+        counts = array("i", [0] * window.channels)
+        for _ in range(_BENCH_REPEATS):
+            self.verdict.restart()
+            for _ in range(window.length):  # feed the window its own samples again
+                window.read_oldest(counts)
+                began_us = time.ticks_us()
+                self.feed(counts, 0)
+                last_us = time.ticks_diff(time.ticks_us(), began_us)
+            total_us += last_us
+        times_us["total_us"] = total_us // _BENCH_REPEATS
         self.verdict.restart()
         return times_us
 

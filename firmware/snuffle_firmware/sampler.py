@@ -1,6 +1,7 @@
 """Reads each conversion in the data-ready interrupt, and averages conversions into samples."""
 
 import time
+from array import array
 
 from machine import Pin
 from micropython import const
@@ -25,7 +26,7 @@ class Sampler:
         self._gaps = [0] * _RING_FRAMES  # conversions since the frame before; 1 if none was lost
         self._conversion = [0] * CHANNELS
         self._sums = [0] * CHANNELS
-        self.counts = [0] * CHANNELS
+        self.counts = array("i", [0] * CHANNELS)
         self.flags = 0
         self.measured_hz: float | None = None
         self._clear()

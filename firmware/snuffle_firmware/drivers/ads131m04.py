@@ -7,7 +7,7 @@ import micropython
 from machine import SPI, Pin
 from micropython import const
 
-from ..pointers import ptr8, ptr32
+from ..viper import ptr8, ptr32
 
 CHANNELS = const(4)
 FRAME_BYTES = const(18)

@@ -8,7 +8,7 @@ import math
 import micropython
 from micropython import const
 
-from ..pointers import ptr8, ptr32, words
+from ..viper import ptr8, ptr32, words
 from .spectrum import Spectrum
 
 _ZERO = const(1 << 29)  # of a spectrum value
@@ -35,97 +35,96 @@ def _build_table() -> ptr32:
 
 
 @micropython.viper
-def to_polar(table: ptr32, values: ptr32, bins: int, channels: int, shifts: ptr8, exponents: ptr8):
+def to_polar(
+    x: int, table: ptr32, values: ptr32, bins: int, channels: int, shifts: ptr8, exponents: ptr8
+):
     """In place: (real, imaginary) to (log2 magnitude in Q14, angle in 2 ** -20 turns).
 
-    An empty bin gets the level 0; all other levels are positive.
+    An empty bin gets the level 0; all other levels are positive. x is only a register.
     """
     at = 0
     for channel in range(channels):
         octave = 64 + exponents[channel] - shifts[channel]
         end = at + bins + bins
-        while at != end:
-            real = values[at] - _ZERO
-            imaginary = values[at + 1] - _ZERO
-            large = (real ^ real >> 31) - (real >> 31)
-            small = (imaginary ^ imaginary >> 31) - (imaginary >> 31)
-            steep = (large - small) >> 31
+        while end - at:
+            x = at
+            real = values[x] - _ZERO
+            imaginary = values[x + 1] - _ZERO
+            x = imaginary
+            small = (x >> 31 | 1) * x
+            x = real
+            x *= x >> 31 | 1
+            steep = (x - small) >> 31
             if steep:
-                large, small = small, large
+                x, small = small, x
             level = 0
-            angle = 0
-            if large:
-                # Bring large to 1 + x, in Q28.
-                shift = 0
-                if not large >> 13:
-                    shift = 16
-                if not large << shift >> 21:
+            if x:
+                # Bring the larger part to between 1 and 2, in Q28.
+                shift = 0 if x >> 13 else 16
+                if not x << shift >> 21:
                     shift += 8
-                if not large << shift >> 25:
+                if not x << shift >> 25:
                     shift += 4
-                if not large << shift >> 27:
+                if not x << shift >> 27:
                     shift += 2
-                if not large << shift >> 28:
+                if not x << shift >> 28:
                     shift += 1
-                large <<= shift
-                row = (large >> 21 & 127) << 3
-                part = large >> 13 & 255
-                level = table[row] + (table[row + 1] * part >> 8)
-                inverse = table[row + 2] - (table[row + 3] * part >> 8)
-                # The tangent, in Q30, gives the rest of the magnitude and the angle.
-                tangent = (small << shift >> 14) * inverse
-                row = tangent >> 23 << 3
-                part = tangent >> 15 & 255
-                level += table[row + 4] + (table[row + 5] * part >> 8)
+                x <<= shift
+                part = x >> 13 & 255
+                x = (x >> 21 & 127) << 3
+                level = (table[x + 1] * part >> 8) + table[x]
+                # The tangent, in Q30, gives the rest of the magnitude, and the angle.
+                x = (table[x + 2] - (table[x + 3] * part >> 8)) * (small << shift >> 14)
+                part = x >> 15 & 255
+                x = x >> 23 << 3
+                level += (table[x + 5] * part >> 8) + table[x + 4]
                 level = (level >> 2) + ((octave - shift) << 14)
-                angle = table[row + 6] + (table[row + 7] * part >> 8)
+                x = (table[x + 7] * part >> 8) + table[x + 6]
                 if steep:
-                    angle = _TURN // 4 - angle
+                    x = _TURN // 4 - x
                 if real >> 31:
-                    angle = _TURN // 2 - angle
+                    x = _TURN // 2 - x
                 if imaginary >> 31:
-                    angle = _TURN - angle
-            values[at] = level
-            values[at + 1] = angle
-            at += 2
+                    x = _TURN - x
+            values[at + 1] = x
+            x = at
+            values[x] = level
+            at = x + 2
 
 
 @micropython.viper
-def divide_pairs(polar: ptr32, features: ptr32, bins: int, channels: int, phases_at: int):
+def divide_pairs(at: int, polar: ptr32, features: ptr32, bins: int, channels: int, phases_at: int):
     """All magnitudes (log2 in Q14), then all phases (2 ** -20 turns), each plus 2 ** 19."""
     span = bins + bins
-    at = 0
+    out = 0
     for m in range(channels):
         for n in range(m + 1, channels):
-            upper = m * span
-            lower = n * span
-            end = at + bins
-            while at != end:
-                if polar[upper] and polar[lower]:
-                    magnitude = polar[upper] - polar[lower] + _MIDDLE
-                    features[at] = 1 if magnitude >> 31 else magnitude
-                    turn = polar[upper + 1] - polar[lower + 1] + (_MIDDLE - 1)
-                    features[at + phases_at] = (turn & (_TURN - 1)) + 1  # half a turn is positive
+            apart = (n - m) * span
+            at = m * span
+            end = at + span
+            while at - end:
+                if polar[at] and polar[at + apart]:
+                    value = polar[at] - polar[at + apart] + _MIDDLE
+                    features[out] = 1 if value >> 31 else value
+                    value = polar[at + 1] - polar[at + apart + 1] + (_MIDDLE - 1)
+                    features[out + phases_at] = (value & (_TURN - 1)) + 1  # half a turn is positive
                 else:  # a ratio with an empty bin is zero
-                    features[at] = 0
-                    features[at + phases_at] = _MIDDLE
-                upper += 2
-                lower += 2
-                at += 1
+                    features[out] = 0
+                    features[out + phases_at] = _MIDDLE
+                at += 2
+                out += 1
 
 
 class Ratios:
-    name = "ratios"
-
     def __init__(self, spectrum: Spectrum) -> None:
-        self._spectrum = spectrum
-        self._table = _build_table()
-        channels = spectrum.window.channels
-        self._phases_at = channels * (channels - 1) // 2 * spectrum.bins
-        self.values = words(2 * self._phases_at)
+        table = _build_table()
+        polar, bins, shifts = spectrum.values, spectrum.bins, spectrum.shifts
+        channels, exponents = spectrum.window.channels, spectrum.window.exponents
+        phases_at = channels * (channels - 1) // 2 * bins
+        self.values = values = words(2 * phases_at)
 
-    def run(self) -> None:
-        spectrum = self._spectrum
-        window, values, bins = spectrum.window, spectrum.values, spectrum.bins
-        to_polar(self._table, values, bins, window.channels, spectrum.shifts, window.exponents)
-        divide_pairs(values, self.values, bins, window.channels, self._phases_at)
+        def run() -> None:
+            to_polar(0, table, polar, bins, channels, shifts, exponents)
+            divide_pairs(0, polar, values, bins, channels, phases_at)
+
+        self.run = run

@@ -2,41 +2,37 @@
 
 import micropython
 
-from ..pointers import ptr8, ptr32, words
+from ..viper import ptr8, ptr32, words
 from .window import Window
 
 
 @micropython.viper
-def find_shifts(at: int, ring: ptr32, length: int, channels: int, shifts: ptr8):
-    """For each channel, the left shift that makes its swing about its first sample fill 29 bits."""
-    for channel in range(channels):
-        first = ring[at]
-        end = at + length
+def find_shifts(channel: int, sums: ptr32, shifts: ptr8, drop: int):
+    """For each channel, the left shift that brings its path just under 2 ** 29, if it is less."""
+    while channel:
+        channel -= 1
+        path = sums[3 * channel]
         bits = 0
-        while at != end:
-            swing = ring[at] - first
-            bits |= swing ^ swing >> 31
-            at += 1
-        shift = 29
-        while bits:
-            bits >>= 1
-            shift -= 1
-        shifts[channel] = shift
-        at += length
+        step = 16
+        while step:
+            if path >> bits >> step:
+                bits += step
+            step >>= 1
+        shift = 28 - drop - bits
+        shifts[channel] = shift if shift > 0 else 0
 
 
 class Spectrum:
-    name = "spectrum"
-
     def __init__(self, window: Window, fft, bins: int, scratch_words: int) -> None:
         self.window = window
         self.bins = bins
-        self.shifts = bytearray(window.channels)
-        self.values = words(2 * bins * window.channels)  # real, imaginary; each plus 2 ** 29
-        self._fft = fft
-        self._scratch = words(scratch_words)
+        self.shifts = shifts = bytearray(window.channels)
+        self.values = values = words(2 * bins * window.channels)  # real, imaginary; plus 2 ** 29
+        scratch = words(scratch_words)
+        ring, sums, channels, drop = window.ring, window.sums, window.channels, window.drop
 
-    def run(self) -> None:
-        window = self.window
-        find_shifts(window.start, window.ring, window.length, window.channels, self.shifts)
-        self._fft(window.start, window.ring, self.shifts, self.values, self._scratch)
+        def run() -> None:  # a closure, since attributes are slow to look up
+            find_shifts(channels, sums, shifts, drop)
+            fft(window.start, ring, shifts, values, scratch)
+
+        self.run = run

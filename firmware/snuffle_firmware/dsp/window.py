@@ -1,25 +1,59 @@
-"""The latest samples of each channel."""
+"""The latest samples of each channel, with running sums of how they move."""
 
-from ..pointers import words
-from ..protocol import MIN_COUNT
+from array import array
+
+import micropython
+
+from ..viper import ptr32
+
+
+@micropython.viper
+def push(at: int, ring: ptr32, counts: ptr32, sums: ptr32, length: int, channels: int, drop: int):
+    """Replace the oldest sample, at ring[at], taking its terms out of the sums and the new in."""
+    up = (1 << drop) - 1  # rounding up keeps the path an upper bound
+    row = 0
+    for channel in range(channels):
+        sign = -1
+        while True:
+            edge = ring[at]
+            step = edge - ring[at - sign]
+            bend = ring[at - sign] - ring[at - sign - sign] - step
+            stride = edge - ring[at - sign * 3]
+            sums[row] += sign * (step * (step >> 31 | 1) + up >> drop)
+            sums[row + 1] += sign * (bend * (bend >> 31 | 1) + up >> drop)
+            sums[row + 2] += sign * (stride * (stride >> 31 | 1) + up >> drop)
+            if sign == 1:
+                break
+            ring[at] = (counts[channel] + 0x800000) & 0xFFFFFF
+            ring[at + length] = ring[at]
+            at += length
+            sign = 1
+        at += length
+        row += 3
 
 
 class Window:
     """Each sample is stored twice, so the window is always one run: ring[start:start + length].
 
-    Channels follow each other, 2 * length apart. Counts are offset to be positive.
+    Channels follow each other, 2 * length apart, and counts are offset to be positive. A channel
+    has three sums of absolute values: path (first differences), jitter (second differences) and
+    travel (differences over three samples). Each term is shifted right by `drop`.
     """
 
     def __init__(self, channels: int, length: int) -> None:
         self.channels = channels
         self.length = length
-        self.ring = words(2 * length * channels)
+        self.drop = 0 if length <= 64 else 2  # terms reach 2 ** 25, and sums must fit 31 bits
+        self.ring = array("I", bytes(8 * length * channels))
+        self.sums = array("I", bytes(12 * channels))
         self.start = 0
         self.exponents = bytearray(channels)  # a channel's count is worth 2 ** exponent
 
-    def push(self, counts: list[int]) -> None:
-        ring, length, at = self.ring, self.length, self.start
-        for count in counts:
-            ring[at] = ring[at + length] = count - MIN_COUNT
-            at += 2 * length
-        self.start = (self.start + 1) % length
+    def push(self, counts: array) -> None:
+        start, length = self.start, self.length
+        push(start, self.ring, counts, self.sums, length, self.channels, self.drop)
+        self.start = (start + 1) % length
+
+    def read_oldest(self, counts: array) -> None:
+        for channel in range(self.channels):
+            counts[channel] = self.ring[self.start + 2 * self.length * channel] - 0x800000

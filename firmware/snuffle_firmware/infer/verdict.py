@@ -1,5 +1,17 @@
 """The rule that turns looks at overlapping windows into one answer. The host runs it too."""
 
+from array import array
+
+from ..viper import ptr32
+
+try:
+    import micropython
+except ImportError:  # on the host, the kernel below runs as plain Python
+
+    class micropython:  # type: ignore[no-redef]
+        viper = staticmethod(lambda kernel: kernel)
+
+
 OK = "ok"
 UNKNOWN = "unknown"
 NO_ODOUR = "no-odour"
@@ -19,44 +31,67 @@ def look_step(window: int) -> int:
     return max([step for step in range(1, window // 6 + 1) if window % step == 0])
 
 
+@micropython.viper
+def add_evidence(label: int, evidence: ptr32, scores: ptr32) -> int:
+    """Add that many labels' scores, and return the best one's lead over the runner-up."""
+    first = 0
+    second = 0
+    while label:
+        label -= 1
+        total = evidence[label] + scores[label]
+        evidence[label] = total
+        if total > second:
+            second = total
+            if total > first:
+                first, second = total, first
+    return first - second
+
+
 class Verdict:
     def __init__(self, classes: int, window: int) -> None:
+        self._classes = classes
         self._window = window
         self._step = look_step(window)
-        self.evidence = [0] * classes
+        self._evidence = array("I", [0] * classes)
         self.restart()
 
     def restart(self) -> None:
         self.status: str | None = None  # set when the sniff has ended
         self.signal = OK  # of the latest look
-        self.samples = self.best = 0
-        self._clean_samples = self._weighed = self._quiet = self._spoilt = 0
-        for label in range(len(self.evidence)):
-            self.evidence[label] = 0
+        self.samples = self._spoilt_until = 0
+        self._next_look = self._window
+        self._weighed = self._quiet = self._spoilt = 0
+        for label in range(self._classes):
+            self._evidence[label] = 0
 
-    def confidence(self) -> float:
-        """The best label's mean score."""
-        return self.evidence[self.best] / CERTAIN / max(self._weighed, 1)
+    def leader(self) -> tuple[int, float]:
+        """The best label so far, and its mean score. The lowest label wins a tie."""
+        most = max(self._evidence)
+        return list(self._evidence).index(most), most / CERTAIN / max(self._weighed, 1)
 
     def add_sample(self, flags: int) -> bool:
         """True if a look is due."""
-        self.samples += 1
-        self._clean_samples = 0 if flags else self._clean_samples + 1
-        return self.samples >= self._window and self.samples % self._step == 0
+        self.samples = samples = self.samples + 1
+        if flags:
+            self._spoilt_until = samples + self._window
+        return samples == self._next_look
 
-    def add_look(self, scores, signal: str) -> None:
+    def add_look(self, scores: array, signal: str) -> None:
         """Weigh the latest window's scores, if its samples are whole and the gate let it pass."""
-        self.signal = signal if self._clean_samples >= self._window else BAD_SIGNAL
-        if self.signal == BAD_SIGNAL:
-            self._spoilt += 1
-        elif self.signal == NO_ODOUR:
-            self._quiet += 1
-        else:
-            self._weighed += 1
-            if self._add_evidence(scores) >= _FIRST_LEAD + self._weighed * _LEAD_PER_LOOK:
+        samples = self.samples
+        self.signal = signal = BAD_SIGNAL if samples < self._spoilt_until else signal
+        if signal == OK:
+            self._weighed = weighed = self._weighed + 1
+            lead = add_evidence(self._classes, self._evidence, scores)
+            if lead >= _FIRST_LEAD + weighed * _LEAD_PER_LOOK:
                 self.status = OK
                 return
-        if self.samples >= MAX_WINDOWS * self._window:
+        elif signal == NO_ODOUR:
+            self._quiet += 1
+        else:
+            self._spoilt += 1
+        self._next_look = samples + self._step
+        if samples >= MAX_WINDOWS * self._window:
             self.give_up()
 
     def give_up(self) -> None:
@@ -65,13 +100,3 @@ class Verdict:
             self.status = UNKNOWN
         else:
             self.status = NO_ODOUR if self._quiet > self._spoilt else BAD_SIGNAL
-
-    def _add_evidence(self, scores) -> int:
-        first = second = -1
-        for label in range(len(self.evidence)):
-            total = self.evidence[label] = self.evidence[label] + scores[label]
-            if total > first:  # the lowest label wins a tie, as on the host
-                self.best, first, second = label, total, first
-            elif total > second:
-                second = total
-        return first - second

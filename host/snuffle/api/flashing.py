@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snuffle.api.ports import is_virtual, resolve_port, virtual_model_path
-from snuffle.boards import DEFAULT_BOARD, NO_BOARD, load_board
+from snuffle.boards import DEFAULT_BOARD, load_board
 from snuffle.data.timing import Floats
 from snuffle.device.bundle import bundles_for
 from snuffle.device.installer import open_installer
@@ -15,7 +15,7 @@ from snuffle.device.link import Link
 from snuffle.device.ports import VIRTUAL, connected_boards
 from snuffle.device.replay import check_stored_windows, replay_windows
 from snuffle.errors import SnuffleError
-from snuffle.export.budget import check_exportable, check_fit
+from snuffle.export.budget import check_fit
 from snuffle.export.compiler import compile_files
 from snuffle.export.micropython import describe, generate
 from snuffle.files import PathLike, write_whole
@@ -28,15 +28,14 @@ def export_model(
 ) -> dict[str, Any]:
     """Write the generated MicroPython and its table, and the code compiled for `board`."""
     model = as_model(model)
-    target = None if str(board).lower() == NO_BOARD else load_board(board)
-    size = check_fit(model, target) if target else None
-    check_exportable(model)
+    target = load_board(board)
+    size = check_fit(model, target)
     files = generate(model)
-    files |= compile_files(files, target.arch) if target else {}
+    files |= compile_files(files, target.arch)
     for name, content in files.items():
         write_whole(Path(output, name), content)
     paths = sorted(str(Path(output, name)) for name in files)
-    return {"files": paths, "board": target and target.name, "model_bytes": size}
+    return {"files": paths, "board": target.name, "model_bytes": size}
 
 
 def flash(

@@ -11,8 +11,7 @@ from snuffle.boards import DEFAULT_BOARD, NO_BOARD, load_board
 from snuffle.data.dataset import Dataset, read_dataset
 from snuffle.data.timing import Floats
 from snuffle.errors import SnuffleError
-from snuffle.export.budget import check_fit, table_room
-from snuffle.export.trees import table_bytes
+from snuffle.export.budget import check_fit, fits, table_room
 from snuffle.features.gate import Gate
 from snuffle.features.recipe import Recipe
 from snuffle.features.windows import Windows, cut_windows
@@ -112,7 +111,7 @@ def _fit_forest(
 ) -> Trees:
     forest = RandomForestClassifier(recipe.trees, n_jobs=-1, random_state=seed)
     grown = GrownForest(forest.fit(table, targets), classes)
-    fitted = grown.largest(lambda trees: room_bytes is None or table_bytes(trees) <= room_bytes)
+    fitted = grown.largest(lambda trees: room_bytes is None or fits(trees, room_bytes))
     if fitted is None:
         raise SnuffleError(
             f"{recipe.trees} trees for {classes} labels do not fit the board, however they are "

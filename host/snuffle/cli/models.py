@@ -131,7 +131,7 @@ def features(
 def export(
     model: options.ModelFile,
     output: Annotated[Path, Option("--output", "-o", help="The folder to write.")],
-    board: options.BoardOrNone = "pico",
+    board: options.Board = "pico",
     as_json: options.Json = False,
 ) -> None:
     """Write a model's generated MicroPython."""

@@ -14,12 +14,12 @@ from snuffle_firmware import protocol
 
 Fields = dict[str, Any]
 
-_TIMEOUT_S = 10.0
 _COUNT_CHARACTERS = len(f" {protocol.MIN_COUNT}")
 
 
 class Link:
-    def __init__(self, port: serial.Serial) -> None:
+    def __init__(self, port: serial.Serial, timeout_s: float = 10) -> None:
+        self._timeout_s = timeout_s
         self._port = port
         self._lines: deque[str] = deque()
         self._partial = b""
@@ -45,7 +45,7 @@ class Link:
 
     def stream(self, count: int) -> Iterator[tuple[int, int, list[int]]]:
         """Sequence number, flags and counts. A damaged line leaves a gap in the sequence."""
-        for line in self._measure(f"stream {count}", _TIMEOUT_S):
+        for line in self._measure(f"stream {count}", self._timeout_s):
             try:
                 yield protocol.parse_sample(line)
             except ValueError:
@@ -55,7 +55,7 @@ class Link:
         """Looks and answers, as they come."""
         model = self.info["model"]
         first_look_s = model["window"] / model["rate_hz"] if model else 0
-        for line in self._measure(f"sniff {count or ''}", _TIMEOUT_S + first_look_s):
+        for line in self._measure(f"sniff {count or ''}", self._timeout_s + first_look_s):
             yield self._parse(line)
 
     def replay(self, counts: NDArray[np.int32]) -> list[tuple[str, Fields]]:
@@ -86,7 +86,7 @@ class Link:
             raise self._gone() from None
 
     def _reply(self) -> list[str]:
-        return list(iter(lambda: self._checked_line(_TIMEOUT_S), "ok"))
+        return list(iter(lambda: self._checked_line(self._timeout_s), "ok"))
 
     def _checked_line(self, timeout_s: float) -> str:
         line = self._line(time.monotonic() + timeout_s)
@@ -99,7 +99,7 @@ class Link:
         return line
 
     def _skip_to(self, prefix: str) -> str:
-        deadline, heard = time.monotonic() + _TIMEOUT_S, ""
+        deadline, heard = time.monotonic() + self._timeout_s, ""
         while (line := self._line(deadline)) is not None:
             if line.startswith(prefix):
                 return line

@@ -9,8 +9,10 @@ from snuffle.export.compiler import compile_files
 from snuffle.export.fft import LENGTHS, generate_fft
 from snuffle.features.recipe import Recipe
 from snuffle.model.model import Model
+from snuffle.model.trees import Trees
 
 MAX_CHANNELS = 8
+_TOO_MANY_NODES = "has more nodes than the firmware can number"
 _MODULE_BYTES = 1500  # the generated module, apart from its FFT and its text
 _BYTES_PER_NAME = 64  # a string's header, and a label's places in the score lists
 
@@ -29,16 +31,7 @@ def check_runnable(recipe: Recipe, channels: Sequence[str], labels: Sequence[str
         limit = f"{trees.MAX_CLASSES} labels, not {len(labels)}; train on fewer"
     else:
         return
-    raise SnuffleError(f"a board takes {limit}, or keep the model on the host with --board none")
-
-
-def check_exportable(model: Model) -> None:
-    check_runnable(model.recipe, model.channels, model.labels)
-    if (table := trees.table_bytes(model.trees)) > trees.MAX_TABLE_BYTES:
-        raise SnuffleError(
-            f"the model's trees take {table:,} bytes, and the firmware addresses "
-            f"{trees.MAX_TABLE_BYTES:,}; train it again for a board, without --board none"
-        )
+    raise SnuffleError(f"a board takes {limit}, or train it for the host alone with --board none")
 
 
 def fixed_bytes(
@@ -54,17 +47,21 @@ def fixed_bytes(
 
 
 def table_room(board: Board, recipe: Recipe, channels: Sequence[str], labels: Sequence[str]) -> int:
-    free = board.model_bytes - fixed_bytes(board, recipe, channels, labels)
-    return min(free, trees.MAX_TABLE_BYTES)
+    return board.model_bytes - fixed_bytes(board, recipe, channels, labels)
+
+
+def fits(forest: Trees, room_bytes: int) -> bool:
+    return trees.table_bytes(forest) <= room_bytes and trees.addressable(forest)
 
 
 def check_fit(model: Model, board: Board) -> int:
     """The model's size on the board, in bytes. Refuses a model that is too large."""
-    shape = (board, model.recipe, model.channels, model.labels)
-    table, room = trees.table_bytes(model.trees), table_room(*shape)
-    if table > room:
+    room = table_room(board, model.recipe, model.channels, model.labels)
+    size = board.model_bytes - room + trees.table_bytes(model.trees)
+    if not fits(model.trees, room):
+        limit = f"{board.model_bytes:,} are free" if size > board.model_bytes else _TOO_MANY_NODES
         raise SnuffleError(
-            f"the model does not fit the {board.name}: its trees take {table:,} bytes, and there "
-            f"is room for {max(room, 0):,}; train it again with --board {board.name}"
+            f"the model does not fit the {board.name}: it takes {size:,} bytes, and {limit}; "
+            "train it again for this board, without --board none"
         )
-    return fixed_bytes(*shape) + table
+    return size

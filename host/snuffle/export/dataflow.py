@@ -84,6 +84,16 @@ class Graph:
         return Value(self, self._nodes[key], sign)
 
 
+def _worst_case(node: Node) -> float:
+    """The largest value that a node can take, over BIAS, before the guard bits are dropped.
+
+    Block scaling keeps the sum of a window's absolute steps under BIAS. Where that sum is too
+    large to shift at all, the samples still lie within 2 ** 24 of each other.
+    """
+    by_step = np.abs(np.cumsum(node.weights[::-1])).max()
+    return float(max(by_step, np.abs(node.weights).sum() * 2**24 / BIAS))
+
+
 class Program:
     """Statements that compute the outputs from ring[at:], and store them in values[out:]."""
 
@@ -92,9 +102,8 @@ class Program:
         for output in outputs:
             if output.node:
                 self._count_use(output.node)
-        gain = max(np.abs(node.weights).sum() for node in self._uses)
-        # Samples arrive scaled to 29 bits. The 1 % is room for rounding.
-        self.guard_bits = int(np.ceil(np.log2(gain * 1.01)))
+        # The 1 % is room for rounding.
+        self.guard_bits = int(np.ceil(np.log2(1.01 * max(map(_worst_case, self._uses)))))
         self.scratch_words = 0
         self._slots: dict[Node, int] = {}
         self._free: list[int] = []

@@ -19,7 +19,7 @@ from snuffle_firmware.dsp.ratios import Ratios
 from snuffle_firmware.dsp.spectrum import Spectrum
 from snuffle_firmware.dsp.window import Window
 from snuffle_firmware.infer.forest import Forest
-from snuffle_firmware.pointers import ptr8, ptr32, words
+from snuffle_firmware.viper import ptr8, ptr32, words
 
 ABOUT = {about!a}
 REPLAY_EXPONENTS = {exponents}
@@ -32,10 +32,11 @@ def build():
             raise OSError("the table is cut short")
     window = Window({channels}, {window})
     spectrum = Spectrum(window, fft, {bins}, {scratch_words})
-    gate = Gate(spectrum, {lively:#b}, {floor_q7})
+    gate = Gate(window, {lively:#b}, {floor_q7})
     ratios = Ratios(spectrum)
-    forest = Forest(ratios.values, table, {trees}, {leaves_at}, {classes})
-    return window, gate, (spectrum, gate, ratios, forest)
+    forest = Forest(ratios.values, table, {trees}, {classes})
+    stages = ("spectrum", spectrum.run), ("ratios", ratios.run), ("forest", forest.run)
+    return window, gate, stages, forest.values
 
 
 {fft}'''
@@ -69,7 +70,6 @@ def generate(model: Model) -> Files:
         lively=sum(lively << channel for channel, lively in enumerate(gate.lively)),
         floor_q7=round(gate.floor * 128),
         trees=len(model.trees.roots),
-        leaves_at=trees.leaves_at(model.trees),
         classes=len(model.labels),
         fft=fft.source,
     )

@@ -15,7 +15,7 @@ def smoothness(windows: Floats) -> Floats:
     White noise gives 1 / sqrt(3) at any level. A response to odour is slow, and gives more.
     """
     travel = np.abs(windows[..., 3:] - windows[..., :-3]).sum(axis=-1)
-    jitter = np.abs(np.diff(windows[..., 1:], 2)).sum(axis=-1)
+    jitter = np.abs(np.diff(windows, 2)).sum(axis=-1)
     best: Floats = (travel / np.maximum(jitter, 1e-300 + 1e-9 * travel)).max(axis=-1)
     return best
 

@@ -21,12 +21,11 @@ from snuffle.features.recipe import Recipe
 from snuffle.files import PathLike, write_whole
 from snuffle.model.trees import Trees
 from snuffle.schema import Schema, first_problem
-from snuffle_firmware.protocol import MAX_COUNT, MIN_COUNT
+from snuffle_firmware.protocol import MAX_COUNT
 
 FORMAT = 1
 MAX_MODEL_BYTES = 2_000_000_000
 _HEADER = "model.json"
-_HEADROOM = 8  # later recordings may be this many times larger than the training set's
 
 
 class Channel(Schema):
@@ -36,7 +35,7 @@ class Channel(Schema):
 
     @classmethod
     def fit(cls, name: str, unit: str | None, largest: float) -> "Channel":
-        counts_log2 = np.floor(np.log2(MAX_COUNT / (_HEADROOM * (largest or 1))))
+        counts_log2 = np.floor(np.log2(MAX_COUNT / (largest or 1)))
         return cls(name=name, unit=unit, counts_log2=int(np.clip(counts_log2, -100, 100)))
 
 
@@ -84,10 +83,14 @@ class Model:
         return self.trees.scores(self.recipe.extract(windows))
 
     def to_counts(self, samples: Floats) -> NDArray[np.int32]:
-        """Samples (time, channel) as the device takes them. Missing ones count as clipped."""
+        """Samples (time, channel) as the device takes them.
+
+        The training set fills the 24 bits. Larger samples are not clipped: all the channels are
+        halved together until they fit, which leaves their ratios as they are.
+        """
         scaled = np.ldexp(samples, [channel.counts_log2 for channel in self.header.channels])
-        counts = np.nan_to_num(np.rint(scaled), nan=MAX_COUNT).clip(MIN_COUNT, MAX_COUNT)
-        return np.asarray(counts, np.int32)
+        halvings = max(0, np.frexp(np.abs(scaled).max() / (MAX_COUNT - 1))[1])
+        return np.asarray(np.rint(np.ldexp(scaled, -halvings)), np.int32)
 
     def save(self, path: PathLike) -> None:
         content = io.BytesIO()

@@ -1,5 +1,6 @@
 """Cuts a recording into consecutive sniffs, with the firmware's own verdict rule."""
 
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from snuffle.data.recording import Recording
 from snuffle.errors import SnuffleError
 from snuffle.model.model import Model
 from snuffle_firmware.infer.verdict import CERTAIN, OK, Verdict, look_step
-from snuffle_firmware.protocol import MAX_COUNT, MIN_COUNT, same_rate
+from snuffle_firmware.protocol import same_rate
 
 _LOOKS_AT_ONCE = 2000
 
@@ -49,20 +50,20 @@ def sniff_recording(model: Model, recording: Recording) -> list[Sniff]:
 def _sniff_span(model: Model, recording: Recording, span: range) -> list[Sniff]:
     window = model.recipe.window
     step = look_step(window)
-    counts = model.to_counts(recording.samples[span.start : span.stop])
-    flags = ((counts == MIN_COUNT) | (counts == MAX_COUNT)).any(axis=1).tolist()
+    flags = np.isnan(recording.samples[span.start : span.stop]).any(axis=1).tolist()
     # Sniffs end on a look, so the looks of every sniff lie on one grid.
     looks = list(_looks(model, recording, np.arange(span.start, span.stop - window + 1, step)))
     verdict = Verdict(len(model.labels), window)
 
     def outcome(end: int) -> Sniff:
         named = verdict.status == OK
+        label, score = verdict.leader()
         return Sniff(
             start_s=round((span.start + end - verdict.samples) / recording.rate_hz, 3),
             seconds=round(verdict.samples / recording.rate_hz, 3),
             status=str(verdict.status),
-            answer=model.labels[verdict.best] if named else None,
-            confidence=round(verdict.confidence(), 2) if named else None,
+            answer=model.labels[label] if named else None,
+            confidence=round(score, 2) if named else None,
         )
 
     sniffs = []
@@ -80,9 +81,10 @@ def _sniff_span(model: Model, recording: Recording, span: range) -> list[Sniff]:
 
 def _looks(
     model: Model, recording: Recording, starts: np.ndarray
-) -> Iterator[tuple[list[int], str]]:
+) -> Iterator[tuple["array[int]", str]]:
     for at in range(0, len(starts), _LOOKS_AT_ONCE):
         windows = recording.windows_at(starts[at : at + _LOOKS_AT_ONCE], model.recipe.window)
         windows = np.nan_to_num(windows)  # the verdict passes over flagged windows
-        scores = np.rint(model.scores(windows) * CERTAIN).astype(int).tolist()
-        yield from zip(scores, model.header.gate.judge(windows), strict=True)
+        scores = np.rint(model.scores(windows) * CERTAIN).astype(np.uint32)
+        rows = (array("I", row.tobytes()) for row in scores)
+        yield from zip(rows, model.header.gate.judge(windows), strict=True)

@@ -47,8 +47,8 @@ class FakeADS131M04:
         self.fifo = self.fifo[-1:] + [codes]
         self.ready = True
 
-    def exchange(self, sent: bytes | bytearray) -> bytearray:
-        """One frame: from CS low to CS high."""
+    def begin_frame(self) -> bytearray:
+        """CS falls. Returns the bytes that the chip will shift out."""
         reply = self._status() if self._reply is None else self._reply
         if self.fifo:
             self._latest = self.fifo.pop(0)
@@ -56,14 +56,13 @@ class FakeADS131M04:
         frame = bytearray((reply << 8).to_bytes(3, "big"))
         for code in self._latest:
             frame += (code & 0xFFFFFF).to_bytes(3, "big")
-        frame += (crc16(frame) << 8).to_bytes(3, "big")
-        self._obey(sent)
-        return frame[: len(sent)]
+        return frame + (crc16(frame) << 8).to_bytes(3, "big")
 
     def _status(self) -> int:
         return self.registers[MODE] & (_RESET_FLAG | 0x0300) | (0xF if self.fifo else 0)
 
-    def _obey(self, sent: bytes | bytearray) -> None:
+    def end_frame(self, sent: bytes | bytearray) -> None:
+        """CS rises, and the chip obeys what it was sent."""
         command = sent[0] << 8 | sent[1]
         address, count = command >> 7 & 63, (command & 127) + 1
         self._reply = None

@@ -75,5 +75,7 @@ class Board:
             and self.levels.get(self.pins["sync_reset"]) == 1
             and all(self.pins[name] == pin for name, pin in wiring.items())
         ):
-            return self.adc.exchange(sent)
+            frame = self.adc.begin_frame()
+            self.adc.end_frame(sent)
+            return frame[: len(sent)]
         return bytearray(len(sent))

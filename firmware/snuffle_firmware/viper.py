@@ -1,6 +1,7 @@
 """Viper's pointer types, named so that kernels also run as plain Python.
 
 Kernels store no negative numbers behind a ptr32: loads are signed on a Pico and unsigned on x64.
+Only a kernel's first two arguments get registers on a Pico, so the busiest ones come first.
 """
 
 from array import array

@@ -1,0 +1,36 @@
+"""Loads a generated model into this process, with a choice of how its viper kernels run."""
+
+import contextlib
+import importlib
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+from unittest import mock
+
+from snuffle.export.micropython import generate
+from snuffle.model.model import Model
+from snuffle.virtual.fakes.cpython import MICROPYTHON
+
+Kernel = Callable[..., Any]
+
+
+@contextlib.contextmanager
+def firmware_with(viper: Callable[[Kernel], Kernel]) -> Iterator[None]:
+    """Import the firmware afresh inside this block, with `viper` as the kernels' decorator."""
+    micropython: Any = SimpleNamespace(**vars(MICROPYTHON) | {"viper": viper})
+    with mock.patch.dict(sys.modules, micropython=micropython):
+        for name in [name for name in sys.modules if name.startswith("snuffle_firmware")]:
+            del sys.modules[name]
+        yield
+
+
+def load_nose(model: Model, viper: Callable[[Kernel], Kernel]) -> Any:
+    with tempfile.TemporaryDirectory() as folder, firmware_with(viper):
+        for name, content in generate(model).items():
+            Path(folder, name).write_bytes(content)
+        with mock.patch.object(sys, "path", [folder, *sys.path]):
+            generated = importlib.import_module("snuffle_model")
+        return importlib.import_module("snuffle_firmware.nose").Nose(generated)

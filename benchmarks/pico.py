@@ -1,0 +1,123 @@
+"""A whole emulated Pico: a stock MicroPython image, with the fake ADC on its SPI pins.
+
+    python -m benchmarks.pico RPI_PICO.uf2 [FOLDER]
+
+boots with FOLDER's files on its flash, waves it over simulated ethanol, and prints its port.
+It runs far slower than real time.
+"""
+
+import contextlib
+import os
+import subprocess
+import sys
+import tty
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from littlefs import LittleFS
+from rp2040py import RP2040
+from rp2040py.device.bootrom import BOOTROM_B1
+from rp2040py.device.load_flash import load_uf2
+from rp2040py.execute_batch import execute_batch
+from rp2040py.gpio_pin import GPIOPinState
+from rp2040py.simulator import Simulator
+from rp2040py.usb.cdc import USBCDC
+from rp2040py.utils.logging import ConsoleLogger, LogLevel
+
+from snuffle.boards import load_board
+from snuffle.virtual.fakes.ads131m04 import FRAME_BYTES, FakeADS131M04
+from snuffle.virtual.physics import Chip, Sitting
+
+
+_FILES_AT = 0xA_0000
+
+
+class WiredAdc:
+    """The fake ADC, a byte at a time. Its clock is taken as given, not read from the PWM."""
+
+    def __init__(self, mcu: RP2040, odour: str) -> None:
+        board = load_board()
+        self._adc = FakeADS131M04()
+        self._clock_hz = board.adc.clock_hz
+        self._sitting, self._odour = Sitting(Chip(), np.random.default_rng(0)), odour
+        self._spi, self._ready = mcu.spi[board.adc.spi], mcu.gpio[board.pins.drdy]
+        self._sent, self._reply = bytearray(), bytearray()
+        self._spi.on_transmit = self._on_byte
+        mcu.gpio[board.pins.cs].add_listener(self._on_select)
+        self._alarm = mcu.clock.create_alarm(self._convert)
+        self._alarm.schedule(1e6)
+
+    def _on_select(self, state: GPIOPinState, _before: GPIOPinState) -> None:
+        if state == GPIOPinState.LOW:
+            self._sent, self._reply = bytearray(), self._adc.begin_frame()
+            self._ready.set_input_value(True)
+        elif self._sent:
+            self._adc.end_frame(self._sent)
+            self._sent = bytearray()
+
+    def _on_byte(self, byte: int) -> None:
+        self._sent.append(byte)
+        self._spi.complete_transmit(self._reply[(len(self._sent) - 1) % FRAME_BYTES])
+
+    def _convert(self) -> None:
+        self._adc.convert(tuple(self._sitting.advance(1, self._odour)[0] / 1000))
+        self._ready.set_input_value(True)
+        self._ready.set_input_value(False)
+        self._alarm.schedule(max(1e6, 1e9 * self._adc.clocks_per_conversion() / self._clock_hz))
+
+
+def file_system(folder: Path) -> bytes:
+    """The folder as littlefs, laid out as MicroPython does on a Pico."""
+    volume = LittleFS(block_size=4096, block_count=352, prog_size=256, disk_version=0x2_0000)
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder).as_posix()
+        if path.is_dir():
+            volume.mkdir(name)
+        else:
+            with volume.open(name, "wb") as file:
+                file.write(path.read_bytes())
+    return bytes(volume.context.buffer)
+
+
+def serve(image: Path, files: Path | None = None) -> None:
+    simulator = Simulator()
+    mcu = simulator.rp2040
+    mcu.logger = ConsoleLogger(LogLevel.ERROR)
+    mcu.load_bootrom(BOOTROM_B1)
+    load_uf2(image, mcu)
+    if files:
+        volume = file_system(files)
+        memoryview(mcu.flash)[_FILES_AT : _FILES_AT + len(volume)] = volume
+    WiredAdc(mcu, "ethanol")
+    device_end, host_end = os.openpty()
+    tty.setraw(host_end)
+    os.set_blocking(device_end, False)
+    usb, outgoing = USBCDC(mcu.usb_ctrl), bytearray()
+    usb.on_serial_data = outgoing.extend
+    usb.on_device_connected = lambda: print(os.ttyname(host_end), flush=True)
+    mcu.core.pc = 0x1000_0000
+    simulator.stopped = False
+    while True:
+        execute_batch(simulator, 1)
+        with contextlib.suppress(BlockingIOError):
+            del outgoing[: os.write(device_end, outgoing)]
+        with contextlib.suppress(BlockingIOError):
+            for byte in os.read(device_end, usb.tx_fifo.size - usb.tx_fifo.item_count):
+                usb.send_serial_byte(byte)
+
+
+@contextlib.contextmanager
+def emulated_pico(image: Path, files: Path) -> Iterator[str]:
+    """The port of an emulated Pico that holds these files."""
+    command = [sys.executable, "-m", "benchmarks.pico", str(image), str(files)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout
+            yield process.stdout.readline().strip()
+        finally:
+            process.kill()
+
+
+if __name__ == "__main__":
+    serve(*map(Path, sys.argv[1:]))
