@@ -49,9 +49,7 @@ def time_kernels(model: Model, windows: Floats) -> Measured:
     return times_us, tops
 
 
-def time_firmware(
-    model: Model, windows: Floats, image: Path
-) -> Measured:
+def time_firmware(model: Model, windows: Floats, image: Path) -> Measured:
     """The same from the console's bench command, on a whole Pico."""
     with tempfile.TemporaryDirectory() as folder:
         write_installed(Path(folder), load_board(), model, "armv6m")
@@ -76,7 +74,7 @@ def report(title: str, measured: Measured, host: Floats) -> None:
     print(f"\n{title}: agrees with the host on {agreed} of {len(tops)} windows")
     print(f"{'':14}{'median us':>10}{'worst us':>10}")
     for name in times_us[0]:
-        values = [each[name] for each in times_us]
+        values = [each.get(name, 0) for each in times_us]
         print(f"{name:14}{np.median(values):10.0f}{max(values):10.0f}")
     total_us = np.median([each["total"] for each in times_us])
     print(f"{PEER_US / total_us:.1f}x faster than the {PEER_US / 1000} ms stated for the best peer")
@@ -98,7 +96,8 @@ def main() -> None:
     print(
         f"{len(model.trees.roots)} trees, {len(model.trees.features):,} splits, "
         f"{trained['model_bytes']:,} bytes; accuracy {accuracy:.3f} from {train.name} to {test.name}"
-        + " (simulated)" * data.settings.simulated
+        + " (simulated)"
+        * data.settings.simulated
     )
     windows = cut_windows(data, model.recipe.window, model.recipe.hop).samples
     windows = np.random.default_rng(0).permutation(windows)[:_KERNEL_WINDOWS]

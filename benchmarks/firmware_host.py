@@ -6,24 +6,22 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
 from snuffle.export.micropython import generate
 from snuffle.model.model import Model
-from snuffle.virtual.fakes.cpython import MICROPYTHON
 
 Kernel = Callable[..., Any]
 
 
 @contextlib.contextmanager
 def firmware_with(viper: Callable[[Kernel], Kernel]) -> Iterator[None]:
-    """Import the firmware afresh inside this block, with `viper` as the kernels' decorator."""
-    micropython: Any = SimpleNamespace(**vars(MICROPYTHON) | {"viper": viper})
-    with mock.patch.dict(sys.modules, micropython=micropython):
+    """Inside this block the firmware is imported afresh, with `viper` as the kernels' decorator."""
+    with mock.patch.dict(sys.modules):
         for name in [name for name in sys.modules if name.startswith("snuffle_firmware")]:
             del sys.modules[name]
+        importlib.import_module("snuffle_firmware.viper").micropython.viper = viper
         yield
 
 

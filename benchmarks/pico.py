@@ -29,7 +29,6 @@ from snuffle.boards import load_board
 from snuffle.virtual.fakes.ads131m04 import FRAME_BYTES, FakeADS131M04
 from snuffle.virtual.physics import Chip, Sitting
 
-
 _FILES_AT = 0xA_0000
 
 

@@ -6,7 +6,6 @@ from array import array
 from binascii import hexlify
 
 import machine
-import micropython
 
 from . import VERSION, protocol
 from .console import CommandError, Console
@@ -14,6 +13,7 @@ from .drivers.ads131m04 import AdcError
 from .front_end import FrontEnd
 from .nose import Nose
 from .protocol import CLIPPED, MAX_COUNT, MIN_COUNT
+from .viper import micropython
 
 _HELP = (
     "help              list the commands",

@@ -3,9 +3,8 @@
 import select
 import sys
 
-from micropython import const
-
 from .protocol import MAX_LINE_BYTES, NO_ECHO
+from .viper import const
 
 _CTRL_C = const(3)
 _BACKSPACE = const(8)

@@ -4,6 +4,7 @@ import time
 from array import array
 
 from .infer.verdict import CERTAIN, OK, Verdict
+from .viper import micropython
 
 _BENCH_REPEATS = 3
 
@@ -23,6 +24,7 @@ class Nose:
             self.window.exponents[channel] = exponent if replay else 0
         self.verdict.restart()
 
+    @micropython.native
     def feed(self, counts: array, flags: int) -> bool:
         """True if this sample brought a new look. Allocates nothing."""
         verdict = self.verdict

@@ -4,10 +4,10 @@ import time
 from array import array
 
 from machine import Pin
-from micropython import const
 
 from .drivers.ads131m04 import ADS131M04, CHANNELS, FRAME_BYTES, AdcError
 from .protocol import CLIPPED, LOST, MAX_COUNT, MIN_COUNT
+from .viper import const
 
 _RING_FRAMES = const(128)  # 1.3 s at 100 conversions a second: outlasts a blocked USB write
 _STALL_US = const(500_000)

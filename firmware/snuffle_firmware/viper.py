@@ -1,4 +1,4 @@
-"""Viper's pointer types, named so that kernels also run as plain Python.
+"""The names that kernels use, so that they also run as plain Python, as on the host.
 
 Kernels store no negative numbers behind a ptr32: loads are signed on a Pico and unsigned on x64.
 Only a kernel's first two arguments get registers on a Pico, so the busiest ones come first.
@@ -6,6 +6,15 @@ Only a kernel's first two arguments get registers on a Pico, so the busiest ones
 
 from array import array
 
+try:
+    import micropython
+except ImportError:
+
+    class micropython:  # type: ignore[no-redef]
+        const = native = viper = staticmethod(lambda unchanged: unchanged)
+
+
+const = micropython.const
 ptr8 = bytearray
 ptr32 = array
 

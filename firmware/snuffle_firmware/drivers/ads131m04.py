@@ -3,11 +3,9 @@
 import time
 from array import array
 
-import micropython
 from machine import SPI, Pin
-from micropython import const
 
-from ..viper import ptr8, ptr32
+from ..viper import const, micropython, ptr8, ptr32
 
 CHANNELS = const(4)
 FRAME_BYTES = const(18)

@@ -1,9 +1,7 @@
 """Whether a window is worth classifying. snuffle.features.gate defines the test."""
 
-import micropython
-
 from ..infer.verdict import BAD_SIGNAL, NO_ODOUR, OK
-from ..viper import ptr32
+from ..viper import micropython, ptr32
 from .window import Window
 
 _SIGNALS = (NO_ODOUR, OK, BAD_SIGNAL)

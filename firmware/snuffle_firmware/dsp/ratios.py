@@ -5,10 +5,7 @@ In polar form with a logarithmic magnitude, each ratio is two subtractions.
 
 import math
 
-import micropython
-from micropython import const
-
-from ..viper import ptr8, ptr32, words
+from ..viper import const, micropython, ptr8, ptr32, words
 from .spectrum import Spectrum
 
 _ZERO = const(1 << 29)  # of a spectrum value
@@ -123,6 +120,7 @@ class Ratios:
         phases_at = channels * (channels - 1) // 2 * bins
         self.values = values = words(2 * phases_at)
 
+        @micropython.native
         def run() -> None:
             to_polar(0, table, polar, bins, channels, shifts, exponents)
             divide_pairs(0, polar, values, bins, channels, phases_at)

@@ -1,8 +1,6 @@
 """Block scaling around the FFT, which is generated for each model's window and band."""
 
-import micropython
-
-from ..viper import ptr8, ptr32, words
+from ..viper import micropython, ptr8, ptr32, words
 from .window import Window
 
 
@@ -31,6 +29,7 @@ class Spectrum:
         scratch = words(scratch_words)
         ring, sums, channels, drop = window.ring, window.sums, window.channels, window.drop
 
+        @micropython.native
         def run() -> None:  # a closure, since attributes are slow to look up
             find_shifts(channels, sums, shifts, drop)
             fft(window.start, ring, shifts, values, scratch)

@@ -2,9 +2,7 @@
 
 from array import array
 
-import micropython
-
-from ..viper import ptr32
+from ..viper import micropython, ptr32
 
 
 @micropython.viper
@@ -49,6 +47,7 @@ class Window:
         self.start = 0
         self.exponents = bytearray(channels)  # a channel's count is worth 2 ** exponent
 
+    @micropython.native
     def push(self, counts: array) -> None:
         start, length = self.start, self.length
         push(start, self.ring, counts, self.sums, length, self.channels, self.drop)

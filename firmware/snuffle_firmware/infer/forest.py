@@ -7,14 +7,12 @@ leaves: one word a class with a vote: weight << 9 | class << 1 | 1 if another wo
 splits: two words each: threshold << 11 | feature, then right node << 16 | left node
 """
 
-import micropython
-
-from ..viper import ptr32, words
+from ..viper import micropython, ptr32, words
 
 
 @micropython.viper
 def vote(at: int, table: ptr32, features: ptr32, trees: int, scores: ptr32):
-    """Starts with at as the number of classes."""
+    """`at` arrives as the number of classes, and then holds whatever most needs a register."""
     while at:
         at -= 1
         scores[at] = 0
@@ -22,15 +20,21 @@ def vote(at: int, table: ptr32, features: ptr32, trees: int, scores: ptr32):
         at = trees - 1
         trees = at
         at = table[at]
-        while at & 1:  # no comparison: on a Pico, its sign bit is twice as quick
-            at = table[at + 1] >> (
-                ((table[at] >> 11) - features[table[at] & 2047]) >> 31 & 16
-            ) & 0xFFFF
+        while at & 1:
+            children = table[at + 1]
+            at = table[at]
+            # On a Pico, a difference's sign is quicker than a comparison.
+            if ((at >> 11) - features[at & 2047]) >> 31:
+                at = children >> 16 & 0xFFFF
+            else:
+                at = children & 0xFFFF
         leaf = at >> 1
         while True:
-            at = table[leaf] >> 1 & 255
-            scores[at] = (table[leaf] >> 9) + scores[at]
-            if not table[leaf] & 1:
+            at = leaf
+            word = table[at]
+            at = word >> 1 & 255
+            scores[at] = (word >> 9) + scores[at]
+            if not word & 1:
                 break
             leaf += 1
 

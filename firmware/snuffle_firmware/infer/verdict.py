@@ -2,15 +2,7 @@
 
 from array import array
 
-from ..viper import ptr32
-
-try:
-    import micropython
-except ImportError:  # on the host, the kernel below runs as plain Python
-
-    class micropython:  # type: ignore[no-redef]
-        viper = staticmethod(lambda kernel: kernel)
-
+from ..viper import micropython, ptr32
 
 OK = "ok"
 UNKNOWN = "unknown"
@@ -69,6 +61,7 @@ class Verdict:
         most = max(self._evidence)
         return list(self._evidence).index(most), most / CERTAIN / max(self._weighed, 1)
 
+    @micropython.native
     def add_sample(self, flags: int) -> bool:
         """True if a look is due."""
         self.samples = samples = self.samples + 1
@@ -76,6 +69,7 @@ class Verdict:
             self._spoilt_until = samples + self._window
         return samples == self._next_look
 
+    @micropython.native
     def add_look(self, scores: array, signal: str) -> None:
         """Weigh the latest window's scores, if its samples are whole and the gate let it pass."""
         samples = self.samples

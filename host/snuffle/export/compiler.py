@@ -22,7 +22,7 @@ def compile_files(files: Files, arch: str | None) -> Files:
         elif arch:
             compiled[name.removesuffix(".py") + ".mpy"] = _compile(name, content, arch)
         else:
-            compiled[name] = re.sub(rb"(?m)^@micropython\.viper\r?$", b"", content)
+            compiled[name] = re.sub(rb"(?m)^ *@micropython\.(viper|native)\r?$", b"", content)
     return compiled
 
 

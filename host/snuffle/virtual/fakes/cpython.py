@@ -4,7 +4,6 @@ import io
 import os
 import select
 import sys
-from types import SimpleNamespace
 
 
 class _Poll:
@@ -17,14 +16,7 @@ class _Poll:
     ipoll = poll
 
 
-MICROPYTHON = SimpleNamespace(
-    const=lambda value: value,
-    viper=lambda function: function,
-)
-
-
 def install() -> None:
-    sys.modules["micropython"] = MICROPYTHON  # type: ignore[assignment]
     vars(select)["poll"] = _Poll
     vars(os)["ilistdir"] = lambda path=".": [
         (entry.name, 0x4000 if entry.is_dir() else 0x8000, 0) for entry in os.scandir(path)
