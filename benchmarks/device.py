@@ -95,7 +95,7 @@ def main() -> None:
         data = read_dataset(test, model.header.source)
     print(
         f"{len(model.trees.roots)} trees, {len(model.trees.features):,} splits, "
-        f"{trained['model_bytes']:,} bytes; accuracy {accuracy:.3f} from {train.name} to {test.name}"
+        f"{trained['model_bytes']:,} bytes; {accuracy:.3f} from {train.name} to {test.name}"
         + " (simulated)"
         * data.settings.simulated
     )

@@ -15,6 +15,10 @@ from .nose import Nose
 from .protocol import CLIPPED, MAX_COUNT, MIN_COUNT
 from .viper import micropython
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _HELP = (
     "help              list the commands",
     "info              describe the board, the model and the loss counters",
@@ -35,7 +39,7 @@ class App:
         self._load_model()  # first, while the heap is in one piece
         self._console = Console()
         self._front_end = FrontEnd(board)
-        self._on_sample = None  # what to do with each sample; None while the ADC is off
+        self._on_sample: Callable[[], None] | None = None  # None while the ADC is off
         self._remaining = _ENDLESS
         self._replaying = False
 
@@ -129,7 +133,7 @@ class App:
         channels = nose.window.channels
         if len(counts) % channels:
             raise CommandError("a sample is %d counts; got %d" % (channels, len(counts)))
-        if counts and not (MIN_COUNT <= min(counts) and max(counts) <= MAX_COUNT):
+        if counts and (min(counts) < MIN_COUNT or max(counts) > MAX_COUNT):
             raise CommandError("counts must lie from %d to %d" % (MIN_COUNT, MAX_COUNT))
         if not (counts and self._replaying):
             self._do_stop([])
@@ -154,7 +158,7 @@ class App:
             raise CommandError(self._no_nose)
         return self._nose
 
-    def _measure(self, on_sample, numbers: list[int]) -> None:
+    def _measure(self, on_sample: "Callable[[], None]", numbers: list[int]) -> None:
         if len(numbers) > 1 or (numbers and numbers[0] < 1):
             raise CommandError("give one number, at least 1, or none")
         self._do_stop([])

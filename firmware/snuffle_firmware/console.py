@@ -20,7 +20,7 @@ class CommandError(Exception):
 
 class Console:
     def __init__(self) -> None:
-        self._read_into = sys.stdin.buffer.readinto  # type: ignore[union-attr]
+        self._read_into = sys.stdin.buffer.readinto
         self._write = sys.stdout.buffer.write
         self._poll = select.poll()
         self._poll.register(sys.stdin, select.POLLIN)

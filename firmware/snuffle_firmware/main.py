@@ -6,6 +6,6 @@ with open("active.txt") as file:
     for folder in file.read().split():
         sys.path.insert(0, folder)
 
-from snuffle_firmware import app  # noqa: E402
+from snuffle_firmware import app
 
 app.run()

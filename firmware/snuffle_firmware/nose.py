@@ -6,11 +6,16 @@ from array import array
 from .infer.verdict import CERTAIN, OK, Verdict
 from .viper import micropython
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import ModuleType
+
 _BENCH_REPEATS = 3
 
 
 class Nose:
-    def __init__(self, model) -> None:
+    def __init__(self, model: "ModuleType") -> None:
         self.about = model.ABOUT
         self._replay_exponents = model.REPLAY_EXPONENTS
         self.window, gate, self._stages, self.scores = model.build()
@@ -78,7 +83,7 @@ class Nose:
         return times_us
 
 
-def _time_us(work) -> int:
+def _time_us(work: "Callable[[], object]") -> int:
     began_us = time.ticks_us()
     for _ in range(_BENCH_REPEATS):
         work()

@@ -44,8 +44,11 @@ class Sampler:
     def start(self) -> None:
         self._clear()
         self._adc.configure()
-        began_us = self._skip(_SETTLING_CONVERSIONS)
-        self._edge_us = self._skip(_TIMED_CONVERSIONS)
+        self._skip(_SETTLING_CONVERSIONS)
+        began_us = time.ticks_us()
+        self._skip(_TIMED_CONVERSIONS)
+        self._edge_us = time.ticks_us()
+        self._adc.read_frame(self._frames[0])
         period_us = time.ticks_diff(self._edge_us, began_us) / _TIMED_CONVERSIONS
         self.measured_hz = 1e6 / (period_us * self._average)
         if abs(period_us - self._period_us) > self._period_us / 300:
@@ -58,8 +61,8 @@ class Sampler:
     def stop(self) -> None:
         self._ready.irq(None)
 
-    def _skip(self, conversions: int) -> int:
-        """Discard conversions, and return the time of the last."""
+    def _skip(self, conversions: int) -> None:
+        """Discard conversions, and return just as the last one is ready."""
         for _ in range(conversions):
             for _slot in range(2):  # empty both slots of the chip's FIFO
                 self._adc.read_frame(self._frames[0])
@@ -72,26 +75,23 @@ class Sampler:
                 if time.ticks_diff(time.ticks_us(), began_us) > _STALL_US:
                     raise AdcError(_NO_READY)
                 time.sleep_us(50)
-        edge_us = time.ticks_us()
-        self._adc.read_frame(self._frames[0])
-        return edge_us
 
     def _on_ready(self, _pin: Pin) -> None:
         # Hard interrupt: no allocation. Frames carry no number, so only time reveals a loss.
-        period_us = self._period_us
+        if self._ready.value():
+            return  # a glitch on the wire: nothing waits to be read
+        period_us, head = self._period_us, self._head
         elapsed_us = time.ticks_diff(time.ticks_us(), self._edge_us)
         periods = (elapsed_us + (period_us >> 3)) // period_us
-        if periods == 0:
-            return  # a glitch on the wire
-        # Follow the ADC's clock, but not this handler's latency.
-        self._edge_us = time.ticks_add(
-            self._edge_us, min(elapsed_us, periods * period_us + (period_us >> 8))
-        )
-        head = self._head
-        if periods > 1:
-            self._adc.read_frame(self._frames[head])  # the FIFO's older slot is stale
-        self._adc.read_frame(self._frames[head])
         self._gap += periods
+        self._adc.read_frame(self._frames[head])
+        if periods != 1:
+            # Too late to tell which conversion that was. Drop it, and the FIFO's other slot.
+            self._adc.read_frame(self._frames[head])
+            self._edge_us = time.ticks_add(self._edge_us, periods * period_us)
+            return
+        # Follow the ADC's clock, but not this handler's latency.
+        self._edge_us = time.ticks_add(self._edge_us, min(elapsed_us, period_us + (period_us >> 8)))
         following = (head + 1) % _RING_FRAMES
         if following != self._tail:  # when the ring is full, the gap grows instead
             self._gaps[head] = self._gap

@@ -27,5 +27,9 @@ def judge(channel: int, sums: ptr32, lively: int, floor_q7: int) -> int:
 
 class Gate:
     def __init__(self, window: Window, lively: int, floor_q7: int) -> None:
-        channels, sums = window.channels, window.sums
-        self.run = lambda: _SIGNALS[judge(channels, sums, lively, floor_q7)]
+        self._parts = window.channels, window.sums, lively, floor_q7
+
+    @micropython.native
+    def run(self) -> str:
+        channels, sums, lively, floor_q7 = self._parts
+        return _SIGNALS[judge(channels, sums, lively, floor_q7)]

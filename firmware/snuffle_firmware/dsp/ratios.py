@@ -114,15 +114,14 @@ def divide_pairs(at: int, polar: ptr32, features: ptr32, bins: int, channels: in
 
 class Ratios:
     def __init__(self, spectrum: Spectrum) -> None:
-        table = _build_table()
-        polar, bins, shifts = spectrum.values, spectrum.bins, spectrum.shifts
-        channels, exponents = spectrum.window.channels, spectrum.window.exponents
-        phases_at = channels * (channels - 1) // 2 * bins
-        self.values = values = words(2 * phases_at)
+        window, bins = spectrum.window, spectrum.bins
+        phases_at = window.channels * (window.channels - 1) // 2 * bins
+        self.values = words(2 * phases_at)
+        inputs = spectrum.values, bins, window.channels, spectrum.shifts, window.exponents
+        self._parts = inputs + (_build_table(), self.values, phases_at)
 
-        @micropython.native
-        def run() -> None:
-            to_polar(0, table, polar, bins, channels, shifts, exponents)
-            divide_pairs(0, polar, values, bins, channels, phases_at)
-
-        self.run = run
+    @micropython.native
+    def run(self) -> None:
+        polar, bins, channels, shifts, exponents, table, values, phases_at = self._parts
+        to_polar(0, table, polar, bins, channels, shifts, exponents)
+        divide_pairs(0, polar, values, bins, channels, phases_at)

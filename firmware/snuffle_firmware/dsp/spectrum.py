@@ -3,6 +3,10 @@
 from ..viper import micropython, ptr8, ptr32, words
 from .window import Window
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 
 @micropython.viper
 def find_shifts(channel: int, sums: ptr32, shifts: ptr8, drop: int):
@@ -21,17 +25,25 @@ def find_shifts(channel: int, sums: ptr32, shifts: ptr8, drop: int):
 
 
 class Spectrum:
-    def __init__(self, window: Window, fft, bins: int, scratch_words: int) -> None:
+    def __init__(
+        self, window: Window, fft: "Callable[..., None]", bins: int, scratch_words: int
+    ) -> None:
         self.window = window
         self.bins = bins
-        self.shifts = shifts = bytearray(window.channels)
-        self.values = values = words(2 * bins * window.channels)  # real, imaginary; plus 2 ** 29
-        scratch = words(scratch_words)
-        ring, sums, channels, drop = window.ring, window.sums, window.channels, window.drop
+        self.shifts = bytearray(window.channels)
+        self.values = words(2 * bins * window.channels)  # real, imaginary; each plus 2 ** 29
+        scaling = window.channels, window.sums, window.drop
+        self._parts = scaling + (
+            self.shifts,
+            fft,
+            window,
+            window.ring,
+            self.values,
+            words(scratch_words),
+        )
 
-        @micropython.native
-        def run() -> None:  # a closure, since attributes are slow to look up
-            find_shifts(channels, sums, shifts, drop)
-            fft(window.start, ring, shifts, values, scratch)
-
-        self.run = run
+    @micropython.native
+    def run(self) -> None:
+        channels, sums, drop, shifts, fft, window, ring, values, scratch = self._parts
+        find_shifts(channels, sums, shifts, drop)
+        fft(window.start, ring, shifts, values, scratch)

@@ -46,11 +46,13 @@ class Window:
         self.sums = array("I", bytes(12 * channels))
         self.start = 0
         self.exponents = bytearray(channels)  # a channel's count is worth 2 ** exponent
+        self._parts = self.ring, self.sums, length, channels, self.drop
 
     @micropython.native
     def push(self, counts: array) -> None:
-        start, length = self.start, self.length
-        push(start, self.ring, counts, self.sums, length, self.channels, self.drop)
+        ring, sums, length, channels, drop = self._parts
+        start = self.start
+        push(start, ring, counts, sums, length, channels, drop)
         self.start = (start + 1) % length
 
     def read_oldest(self, counts: array) -> None:

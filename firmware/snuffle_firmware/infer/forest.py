@@ -41,5 +41,10 @@ def vote(at: int, table: ptr32, features: ptr32, trees: int, scores: ptr32):
 
 class Forest:
     def __init__(self, features: ptr32, table: ptr32, trees: int, classes: int) -> None:
-        self.values = scores = words(classes)
-        self.run = lambda: vote(classes, table, features, trees, scores)
+        self.values = words(classes)
+        self._parts = classes, table, features, trees, self.values
+
+    @micropython.native
+    def run(self) -> None:
+        classes, table, features, trees, scores = self._parts
+        vote(classes, table, features, trees, scores)

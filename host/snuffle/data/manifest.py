@@ -4,9 +4,13 @@ import csv
 import io
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from snuffle.errors import SnuffleError
 from snuffle.files import read_text, write_whole
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 MANIFEST_FILE = "manifest.csv"
 Row = dict[str, str]
@@ -42,7 +46,7 @@ def as_text(cell: str) -> str:
     return "'" + cell if _FORMULA.match(cell) else cell
 
 
-def _reader(lines: list[str], separator: str) -> "csv.Reader":
+def _reader(lines: list[str], separator: str) -> "Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 

@@ -41,7 +41,8 @@ class Recording:
 
     def windows_at(self, starts: NDArray[np.intp], length: int) -> Floats:
         """Shape (window, channel, time)."""
-        return self.samples[starts[:, None] + np.arange(length)].transpose(0, 2, 1)
+        windows: Floats = self.samples[starts[:, None] + np.arange(length)]
+        return windows.transpose(0, 2, 1)
 
 
 def read_recording(path: PathLike, settings: Settings | None = None) -> Recording:

@@ -59,7 +59,7 @@ class DatasetWriter:
             )
 
     def plan(self, labels: Sequence[str], rounds: int, seed: int | None) -> list[tuple[str, str]]:
-        """(group, label) pairs: new rounds, each shuffled so that drift cannot stand in for a label."""
+        """(group, label) pairs: new rounds, shuffled so that drift cannot stand in for a label."""
         labels = [label.strip() for label in labels]
         if not labels or not all(labels) or len(set(map(name_key, labels))) < len(labels):
             raise SnuffleError("labels must be different and not empty, as in --labels garlic,mint")

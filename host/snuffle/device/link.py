@@ -1,5 +1,6 @@
 """The host's side of the firmware's text console."""
 
+import re
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from snuffle_firmware import protocol
 
 Fields = dict[str, Any]
 
+_CRASH = re.compile(r"\w*Error\b")  # the last line of a traceback
+_CRASH_REMEDY = "flash it again, with a smaller model if it ran out of memory"
 _COUNT_CHARACTERS = len(f" {protocol.MIN_COUNT}")
 
 
@@ -59,7 +62,7 @@ class Link:
             yield self._parse(line)
 
     def replay(self, counts: NDArray[np.int32]) -> list[tuple[str, Fields]]:
-        """Feed samples (time, channel) to the model from a fresh start; returns looks and answers."""
+        """The looks and answers that samples (time, channel) give from a fresh start."""
         step = (protocol.MAX_LINE_BYTES - len("@replay")) // (_COUNT_CHARACTERS * counts.shape[1])
         pieces = [counts[at : at + step].ravel().tolist() for at in range(0, len(counts), step)]
         lines = ["replay", *("replay " + " ".join(map(str, piece)) for piece in pieces)]
@@ -94,6 +97,8 @@ class Link:
             raise SnuffleError(f"the device on {self._port.port} stopped answering; reconnect it")
         if line.startswith("error "):
             raise SnuffleError(line.removeprefix("error "))
+        if _CRASH.match(line):
+            raise SnuffleError(f"the firmware stopped with {line[:120]!r}; {_CRASH_REMEDY}")
         if line.startswith("hello "):
             raise SnuffleError("the device restarted; check its power, and try again")
         return line
@@ -103,7 +108,7 @@ class Link:
         while (line := self._line(deadline)) is not None:
             if line.startswith(prefix):
                 return line
-            if "Error" in line:
+            if _CRASH.match(line):
                 heard = f" (it said {line[:120]!r})"
         raise SnuffleError(
             f"Snuffle's firmware does not answer on {self._port.port}{heard}; "

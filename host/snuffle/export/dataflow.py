@@ -154,7 +154,7 @@ class Program:
             return f"{left} >> {round(-np.log2(node.constant))}"
         right = self._use(node.operands[-1])
         if node.operator == "*":
-            # There is no widening multiply, so the top and the next 13 bits are multiplied apart.
-            q18 = round(node.constant * (1 << 18))
-            return f"({left} >> 18) * {q18} + (({right} >> 5 & 8191) * {q18} >> 13)"
+            # There is no widening multiply, so the two halves are multiplied apart.
+            q16 = round(node.constant * (1 << 16))
+            return f"({left} >> 16) * {q16} + (({right} >> 1 & 32767) * {q16} >> 15)"
         return f"{left} {node.operator} {right}"

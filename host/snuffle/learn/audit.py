@@ -59,12 +59,12 @@ def _times(entries: Sequence[Entry]) -> Floats:
     # Any reading of an ambiguous date keeps one day's recordings together, which is all we need.
     stamps = pd.Series([entry.recorded_at for entry in entries])
     times = pd.to_datetime(stamps, format="mixed", errors="coerce", utc=True)
-    return (times - times.min()).dt.total_seconds().to_numpy(np.float64)[:, None]
+    return np.asarray((times - times.min()).dt.total_seconds(), np.float64)[:, None]
 
 
 def _ranked(clue: Floats) -> Floats:
     """The columns that vary, as ranks. Being missing is a clue too, so it ranks lowest."""
-    filled = np.nan_to_num(clue, nan=-np.inf)
+    filled: Floats = np.nan_to_num(clue, nan=-np.inf)
     varied = filled[:, (filled != filled[:1]).any(axis=0)]
     return np.asarray(rankdata(varied, axis=0), np.float64)
 

@@ -50,7 +50,7 @@ def sniff_recording(model: Model, recording: Recording) -> list[Sniff]:
 def _sniff_span(model: Model, recording: Recording, span: range) -> list[Sniff]:
     window = model.recipe.window
     step = look_step(window)
-    flags = np.isnan(recording.samples[span.start : span.stop]).any(axis=1).tolist()
+    flags = np.isnan(recording.samples[span.start : span.stop]).sum(axis=1).tolist()
     # Sniffs end on a look, so the looks of every sniff lie on one grid.
     looks = list(_looks(model, recording, np.arange(span.start, span.stop - window + 1, step)))
     verdict = Verdict(len(model.labels), window)

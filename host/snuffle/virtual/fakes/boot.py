@@ -10,13 +10,13 @@ from .air import Air
 from .board import Board
 
 
-def install(board: Board) -> None:
+def install(board: Board, device_id: bytes = b"") -> None:
     """Put the fakes where the firmware's imports will find them."""
     if sys.implementation.name != "micropython":
         from . import cpython
 
         cpython.install()
-    machine.board = board
+    machine.connect(board, device_id)
     sys.modules["machine"] = machine
     sys.modules["time"] = clock
 
@@ -25,8 +25,7 @@ def run() -> None:
     config = json.loads(sys.argv[2])
     sys.path.remove(sys.argv[1])
     board = Board(config["pins"], Air(config["air_fd"]), config["speed"])
-    machine.device_id = config["id"].encode()
-    install(board)
+    install(board, config["id"].encode())
     path, raw = sys.path[:], False
     while True:
         if not raw and "main.py" in os.listdir("."):

@@ -9,8 +9,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+
+def connect(new_board: Board, new_id: bytes = b"") -> None:
+    global board, _id
+    board, _id = new_board, new_id
+
+
 board: Board
-device_id = b""
+_id = b""
 
 
 def freq(cpu_hz: int) -> None:
@@ -18,7 +24,7 @@ def freq(cpu_hz: int) -> None:
 
 
 def unique_id() -> bytes:
-    return device_id
+    return _id
 
 
 def idle() -> None:

@@ -1,0 +1,80 @@
+import asyncio
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import snuffle
+
+settings.register_profile(
+    "snuffle", derandomize=True, database=None, deadline=None, max_examples=40
+)
+settings.load_profile("snuffle")
+
+
+def pytest_configure():
+    """Put real MicroPython on PATH. Workers and subprocesses inherit it."""
+    if shutil.which("micropython"):
+        return
+    prefix = Path(sys.prefix, "micropython")
+    if not (prefix / "bin/micropython").exists():
+        asyncio.run(install_micropython(prefix))
+    os.environ["PATH"] += os.pathsep + str(prefix / "bin")
+
+
+async def install_micropython(prefix):
+    from rattler import VirtualPackage, install, solve
+
+    records = await solve(
+        ["conda-forge"], ["micropython >=1.23,<1.30"], virtual_packages=VirtualPackage.detect()
+    )
+    await install(records, prefix, show_progress=False)
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def no_micropython(monkeypatch):
+    folders = os.environ["PATH"].split(os.pathsep)
+    kept = [folder for folder in folders if not shutil.which("micropython", path=folder)]
+    monkeypatch.setenv("PATH", os.pathsep.join(kept))
+
+
+@pytest.fixture(scope="session")
+def solvents(tmp_path_factory):
+    """Faint enough that the forest has real work to do, and close calls to make."""
+    folder = tmp_path_factory.mktemp("solvents")
+    snuffle.simulate(folder, rounds=4, seconds=45, strength=0.1)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def solvents_later(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("later")
+    snuffle.simulate(folder, rounds=4, seconds=60, strength=0.1, day=7, seed=1)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model_file(solvents, tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "solvents.model"
+    snuffle.train(solvents, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def model(model_file):
+    return snuffle.load_model(model_file)
+
+
+@pytest.fixture
+def sniffer(model):
+    with snuffle.VirtualSniffer(speed=0, seed=0, model=model) as started:
+        assert started.interpreter == "MicroPython"
+        yield started

@@ -1,0 +1,161 @@
+"""The kernels, compiled for a Pico and run on an emulated Cortex-M0+, against the float definitions."""
+
+import importlib
+import sys
+from array import array
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.signal import get_window
+
+from benchmarks.cortex_m0 import CortexM0
+from benchmarks.device import time_kernels
+from benchmarks.firmware_host import firmware_with
+from snuffle.data.dataset import read_dataset
+from snuffle.export.fft import LENGTHS, generate_fft
+from snuffle.export.micropython import device_scale
+from snuffle.features.gate import Gate
+from snuffle.features.ratios import ratio_features
+from snuffle.features.windows import cut_windows
+
+TOP, BOTTOM = 2**23 - 1, -(2**23)
+
+
+class Chain:
+    """Window, spectrum, gate and ratios, on the emulated core or as plain Python."""
+
+    def __init__(self, folder, length, band, channels, emulated=True):
+        self.fft = generate_fft(length, band, channels)
+        imports = "from snuffle_firmware.viper import micropython, ptr8, ptr32\n"
+        (folder / "generated_fft.py").write_text(imports + self.fft.source)
+        self.emulated = False
+        core = CortexM0()
+
+        def viper(kernel):
+            native = core.viper(kernel)
+            return lambda *arguments: (native if self.emulated else kernel)(*arguments)
+
+        with firmware_with(viper), pytest.MonkeyPatch.context() as patch:
+            patch.syspath_prepend(folder)
+            fft = importlib.import_module("generated_fft").fft
+            for name in ("gate", "ratios"):
+                importlib.import_module(f"snuffle_firmware.dsp.{name}")
+            dsp = sys.modules["snuffle_firmware.dsp"]
+        self.window = dsp.window.Window(channels, length)
+        bins = band[1] - band[0] + 1
+        self.spectrum = dsp.spectrum.Spectrum(self.window, fft, bins, self.fft.scratch_words)
+        self.gate = dsp.gate.Gate(self.window, 0b01, 128)
+        self.ratios = dsp.ratios.Ratios(self.spectrum)
+        self.emulated = emulated
+
+    def bins(self, counts):
+        """The spectrum in counts, of samples (channel, time)."""
+        for sample in counts.T:
+            self.window.push(array("i", sample))
+        self.spectrum.run()
+        parts = (np.array(self.spectrum.values) - 2.0**29).reshape(len(counts), -1, 2)
+        exponents = self.fft.guard_bits - 1 - np.array(self.spectrum.shifts, int)
+        return (parts @ [1, 1j]) * 2.0 ** exponents[:, None]
+
+    def features(self, counts):
+        self.bins(counts)
+        self.ratios.run()
+        return np.array(self.ratios.values, float)
+
+
+def reference_bins(counts, band):
+    centred = counts - counts.mean(axis=1, keepdims=True)
+    return np.fft.fft(centred * get_window("hann", counts.shape[1]))[:, band[0] : band[1] + 1]
+
+
+def error_db(found, expected):
+    """Each channel's median error, against its largest bin."""
+    return 20 * np.log10(
+        np.median(abs(found - expected), axis=1) / abs(expected).max(axis=1) + 1e-12
+    )
+
+
+def hard_cases(rng, length):
+    steps = np.arange(length)
+    wiggle = 7_000_000 + rng.integers(-25, 26, length)
+    full_scale = np.where(np.sin(2 * np.pi * 2.3 * steps / length) > 0, TOP, BOTTOM)
+    ramp = np.linspace(BOTTOM, TOP, length).astype(int)
+    return np.array([wiggle, full_scale, ramp, rng.choice([TOP, BOTTOM], length)])
+
+
+def test_the_lengths_are_those_made_of_2_3_and_5():
+    powers = range(9)
+    smooth = {2**a * 3**b * 5**c for a in powers for b in powers for c in powers}
+    assert sorted(n for n in smooth if 16 <= n <= 256) == LENGTHS
+
+
+@pytest.mark.parametrize("length", LENGTHS)
+def test_every_length_and_bin_from_wiggle_to_full_scale(tmp_path, length):
+    band = (1, length // 2)
+    counts = hard_cases(np.random.default_rng(length), length)
+    found = Chain(tmp_path, length, band, 4).bins(counts)
+    expected = reference_bins(counts, band)
+    assert error_db(found, expected).max() < -80
+    assert (abs(found - expected).max(axis=1) < 1e-3 * abs(expected).max(axis=1)).all()
+
+
+@pytest.mark.parametrize("length", [60, 64, 135, 256])
+def test_the_worst_inputs_overflow_nowhere(tmp_path, length):
+    """Python's integers cannot overflow, so the 32-bit core must give exactly the same."""
+    band, steps = (1, 10), np.arange(length)
+    chains = [Chain(tmp_path, length, band, 4, emulated) for emulated in (True, False)]
+    for k in (1, 7, length // 2):
+        waves = np.cos(2 * np.pi * k * steps / length + np.array([[0], [1.6]]))
+        edges = np.array([steps >= 1, steps >= length // (k + 1)])
+        counts = np.where(np.vstack([waves > 0, edges]), TOP, BOTTOM)
+        core, plain = (chain.features(counts) for chain in chains)
+        np.testing.assert_array_equal(core, plain)
+        assert chains[0].window.sums == chains[1].window.sums
+        assert chains[0].gate.run() == chains[1].gate.run()
+
+
+@pytest.fixture(scope="module")
+def chain(tmp_path_factory):
+    return Chain(tmp_path_factory.mktemp("fft"), 60, (1, 10), 2)
+
+
+@given(seed=st.integers(0, 10_000), bits=st.tuples(st.integers(3, 21), st.integers(3, 21)))
+def test_ratios_match_float_at_any_pair_of_levels(chain, seed, bits):
+    rng = np.random.default_rng(seed)
+    counts = np.array(
+        [rng.integers(-(2**n), 2**n, 60) + rng.integers(-(2**22), 2**22) for n in bits]
+    )
+    expected = device_scale(ratio_features(counts[None] * 1.0, (1, 10))[0], np.arange(20) >= 10)
+    errors = (chain.features(counts) - expected + 2**19) % 2**20 - 2**19
+    assert np.median(abs(errors[:10])) / 2**14 < 5e-4  # octaves
+    assert np.median(abs(errors[10:])) / 2**20 < 5e-5  # turns
+    assert abs(errors).max() < 200
+
+
+def test_degenerate_windows_match_float(chain):
+    noise = np.random.default_rng(0).integers(-999, 999, 60)
+    for other in (np.full(60, 5), -noise, noise, np.eye(60, dtype=int)[0] * 77):
+        counts = np.array([noise, other])
+        expected = device_scale(ratio_features(counts[None] * 1.0, (1, 10))[0], np.arange(20) >= 10)
+        errors = (chain.features(counts) - expected + 2**19) % 2**20 - 2**19
+        assert abs(errors).max() < 60
+
+
+@given(seed=st.integers(0, 10_000), walk=st.floats(0, 2), flat=st.sampled_from([None, None, 0, 1]))
+def test_the_gate_matches_float(chain, seed, walk, flat):
+    rng = np.random.default_rng(seed)
+    noise, steps = rng.normal(0, 10 ** rng.uniform(1, 5), (2, 2, 60))
+    counts = (noise + walk * steps.cumsum(axis=1)).astype(int)
+    if flat is not None:
+        counts[flat] = 12
+    chain.bins(counts)
+    assert [chain.gate.run()] == Gate(floor=1, lively=(True, False)).judge(counts[None] * 1.0)
+
+
+def test_a_look_takes_under_3_ms_and_agrees_with_the_host(model, solvents_later):
+    windows = cut_windows(read_dataset(solvents_later), 60, 60).samples[::8]
+    times_us, tops = time_kernels(model, windows)
+    assert tops == model.scores(windows).argmax(axis=1).tolist()
+    assert max(each["total"] for each in times_us) < 3000  # emulated cycles, so it never varies

@@ -1,0 +1,66 @@
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import snuffle
+from snuffle import SnuffleError
+
+STORED = Path(__file__).parent / "stored"
+
+
+def rewritten(path, name, change):
+    with zipfile.ZipFile(STORED / "format-1.model") as old, zipfile.ZipFile(path, "w") as new:
+        for member in old.namelist():
+            new.writestr(member, change(old.read(member)) if member == name else old.read(member))
+    return path
+
+
+def npy(array):
+    np.save(buffer := io.BytesIO(), array)
+    return buffer.getvalue()
+
+
+def test_format_1_models_and_recordings_still_open_and_answer():
+    model = snuffle.load_model(STORED / "format-1.model")
+    np.testing.assert_allclose(model.scores(model.check_windows), model.check_scores)
+    assert snuffle.evaluate(model, STORED / "format-1")["trained_on"] == 4
+    assert snuffle.predict(model, next(STORED.glob("format-1/*-water.csv")))["answer"] == "water"
+
+
+def test_saving_changes_nothing(model, model_file, tmp_path):
+    model.save(tmp_path / "copy.model")
+    assert (tmp_path / "copy.model").read_bytes() == model_file.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "words"),
+    [
+        ("model.json", lambda raw: json.dumps(json.loads(raw) | {"format": 2}), "upgrade Snuffle"),
+        ("model.json", lambda raw: json.dumps(json.loads(raw) | {"labels": 3}), "labels"),
+        ("model.json", lambda raw: "[]", "damaged"),
+        ("trees/roots.npy", lambda raw: npy(np.array([print], object)), "allow_pickle"),
+        ("trees/children.npy", lambda raw: npy(np.load(io.BytesIO(raw)) * 0), "inconsistent"),
+    ],
+)
+def test_a_newer_or_altered_model_is_refused(tmp_path, name, change, words):
+    with pytest.raises(SnuffleError, match=words):
+        snuffle.load_model(rewritten(tmp_path / "a.model", name, change))
+
+
+@given(st.floats(0, 1, exclude_max=True), st.integers(1, 255), st.booleans())
+def test_a_damaged_file_is_refused_or_still_whole(tmp_path_factory, where, flip, cut):
+    content = bytearray((STORED / "format-1.model").read_bytes())
+    at = int(where * len(content))
+    content[at] ^= flip
+    path = tmp_path_factory.getbasetemp() / "damaged.model"
+    path.write_bytes(content[:at] if cut else content)
+    try:
+        assert snuffle.load_model(path).id == snuffle.load_model(STORED / "format-1.model").id
+    except SnuffleError as error:
+        assert "damaged.model" in str(error)

@@ -1,0 +1,85 @@
+import csv
+
+import numpy as np
+import pytest
+
+import snuffle
+from snuffle import SnuffleError
+from snuffle.api import measuring
+from snuffle.data.dataset import read_dataset
+from snuffle.device.link import Link
+from snuffle.virtual.physics import Chip
+
+
+def manifest(folder):
+    with open(folder / "manifest.csv", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_recordings_are_the_bridges_voltages(tmp_path, sniffer):
+    snuffle.record(tmp_path / "d", ["clean air"], rounds=1, seconds=5, port=sniffer.port)
+    [entry] = read_dataset(tmp_path / "d").entries
+    assert entry.recording.samples.shape == (100, 4)
+    assert entry.recording.rate_hz == 20
+    assert entry.recording.settings.simulated
+    damp_mv = entry.recording.samples.mean(axis=0) - Chip().offsets_mv
+    np.testing.assert_allclose(damp_mv / Chip().response("water").gain_mv, 0.45, atol=0.2)
+
+
+def test_rounds_are_shuffled_and_later_ones_are_added(tmp_path):
+    labels = ["=1+1", "../x", 'it\'s "µ"', "manifest"]
+    snuffle.record(tmp_path, labels, rounds=3, seconds=1, port="virtual", seed=0)
+    before = {path: path.read_bytes() for path in tmp_path.glob("0*.csv")}
+    snuffle.record(tmp_path, labels, rounds=1, seconds=1, port="virtual")
+    assert len(before) == 12 and len(list(tmp_path.glob("0*.csv"))) == 16
+    assert all(path.read_bytes() == content for path, content in before.items())
+    assert "'=1+1" in [row["label"] for row in manifest(tmp_path)]
+    entries = read_dataset(tmp_path).entries
+    orders = [[e.label for e in entries if e.group == f"round{n}"] for n in (1, 2, 3, 4)]
+    assert all(sorted(order) == sorted(labels) for order in orders)
+    assert orders[0] != orders[1]
+
+
+def test_a_real_board_waits_for_the_user(tmp_path, sniffer, monkeypatch):
+    monkeypatch.setattr(measuring.hand, "folder_of", lambda _: None)
+    prompts = []
+    snuffle.record(
+        tmp_path, ["mint"], rounds=2, seconds=1, port=sniffer.port, prompt=prompts.append
+    )
+    assert [prompt[:5] + prompt[-4:] for prompt in prompts] == ["[1/2]mint", "[2/2]mint"]
+    with pytest.raises(SnuffleError, match="simulated and real recordings would mix"):
+        snuffle.simulate(tmp_path)
+
+
+def test_lost_and_clipped_samples_are_counted_and_left_empty(tmp_path, monkeypatch, caplog):
+    stream = Link.stream
+
+    def faulty(link, count):
+        for sequence, _, counts in stream(link, count):
+            if sequence != 7:
+                yield sequence, {3: 1, 70: 2}.get(sequence, 0), counts
+
+    monkeypatch.setattr(Link, "stream", faulty)
+    [take] = snuffle.record(tmp_path, ["a"], rounds=1, seconds=9, port="virtual")["recordings"]
+    assert (take["lost"], take["clipped"]) == (2, 1)
+    assert "2 samples were lost" in caplog.text
+    path = tmp_path / take["file"]
+    assert path.read_text().splitlines()[4] == "0.1500,,,,"
+    assert snuffle.feature_table(path).isna().all(axis=1).tolist() == [True, True, False]
+
+
+def test_a_pulled_cable_keeps_what_arrived(tmp_path, sniffer, monkeypatch):
+    stream = Link.stream
+
+    def pulled(link, count):
+        for sample in stream(link, count):
+            if sample[0] == 100:
+                sniffer.close()
+            yield sample
+
+    monkeypatch.setattr(Link, "stream", pulled)
+    with pytest.raises(SnuffleError, match="check the cable"):
+        snuffle.record(tmp_path, ["a"], rounds=1, seconds=3600, port=sniffer.port)
+    [entry] = read_dataset(tmp_path).entries
+    assert 100 < len(entry.recording.samples) < 72_000
+    assert not np.isnan(entry.recording.samples).any()

@@ -1,0 +1,89 @@
+from array import array
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_classification
+from sklearn.ensemble import RandomForestClassifier
+
+from snuffle.export.trees import addressable, pack_trees, table_bytes
+from snuffle.model.lowering import GrownForest
+from snuffle.model.trees import Trees
+from snuffle_firmware.infer.forest import Forest
+from snuffle_firmware.infer.verdict import CERTAIN
+
+
+def fitted(classes, **options):
+    table, targets = make_classification(
+        900, 12, n_informative=8, n_classes=classes, n_clusters_per_class=1, random_state=0
+    )
+    forest = RandomForestClassifier(20, random_state=0, **options).fit(table[:600], targets[:600])
+    return forest, table[600:]
+
+
+@pytest.mark.parametrize("classes", [2, 5, 50])
+def test_scores_are_scikit_learns(classes):
+    forest, probes = fitted(classes, min_samples_leaf=2)
+    trees = GrownForest(forest, classes).cut()
+    for row, split in enumerate(range(0, 200, 2)):  # on thresholds, where float32 decides
+        probes[row, trees.features[split]] = trees.thresholds[split]
+    trees.check(12, classes)
+    np.testing.assert_allclose(trees.scores(probes), forest.predict_proba(probes), atol=1e-12)
+
+
+def test_pruning_is_scikit_learns_min_impurity_decrease():
+    # One feature and distinct values leave the splitter no ties to break at random.
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(500, 1))
+    targets = np.digitize(table[:, 0] + rng.normal(0, 0.5, 500), [-0.5, 0.5])
+    whole, pruned = (
+        RandomForestClassifier(10, random_state=0, min_impurity_decrease=least / 500)
+        for least in (0, 2.123)
+    )
+    trees = GrownForest(whole.fit(table, targets), 3).cut(2.123)
+    probes = rng.normal(size=(200, 1))
+    np.testing.assert_allclose(
+        trees.scores(probes), pruned.fit(table, targets).predict_proba(probes)
+    )
+
+
+def test_pruning_fills_the_room_and_no_more():
+    grown = GrownForest(fitted(5)[0], 5)
+    assert 9_800 < table_bytes(grown.largest(lambda trees: table_bytes(trees) <= 10_000)) <= 10_000
+    assert grown.largest(lambda trees: table_bytes(trees) <= 100) is None
+
+
+def test_a_fold_that_lacks_a_class_keeps_the_numbering():
+    forest = RandomForestClassifier(5, bootstrap=False).fit([[0], [1]], [0, 2])
+    assert GrownForest(forest, 3).cut().scores(np.array([[1.0]])).tolist() == [[0, 0, 1]]
+
+
+def device_scores(trees, levels, features):
+    table = array("I", pack_trees(trees, levels))
+    forest = Forest(array("I", features), table, len(trees.roots), trees.leaves.shape[1])
+    forest.run()
+    return np.array(forest.values) / CERTAIN
+
+
+@pytest.mark.parametrize("classes", [2, 50])
+def test_the_packed_table_votes_as_the_trees_do(classes):
+    rng = np.random.default_rng(0)
+    table = rng.integers(0, 40, (900, 2048)) * 26_000  # coarse, so that probes land on thresholds
+    forest = RandomForestClassifier(15, random_state=0)
+    forest.fit(table[:800], rng.integers(0, classes, 800))
+    trees = GrownForest(forest, classes).cut(1.0)
+    found = [device_scores(trees, trees.thresholds, row) for row in table[800:]]
+    np.testing.assert_allclose(found, trees.scores(table[800:]), atol=1e-4)
+
+
+def chain_of(splits):
+    """One tree, as deep as it is large. Only the last split leads to class 1."""
+    children = np.column_stack([np.full(splits, -1), np.arange(1, splits + 1)]).astype(np.int32)
+    children[-1, 1] = -2
+    zeros = np.zeros(splits, np.int32)
+    return Trees(zeros[:1], zeros, np.zeros(splits), children, np.eye(2))
+
+
+def test_the_largest_table_is_walked_to_its_end_and_the_next_is_refused():
+    largest = chain_of(32_766)
+    assert addressable(largest) and not addressable(chain_of(32_767))
+    assert device_scores(largest, largest.thresholds, [1]).tolist() == [0, 1]
