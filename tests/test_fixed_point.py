@@ -1,80 +1,20 @@
-"""The kernels, compiled for a Pico and run on an emulated Cortex-M0+, against the float definitions."""
-
-import importlib
-import sys
-from array import array
+"""The kernels, on an emulated Cortex-M0+, against the float definitions."""
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.signal import get_window
 
-from benchmarks.cortex_m0 import CortexM0
 from benchmarks.device import time_kernels
-from benchmarks.firmware_host import firmware_with
+from benchmarks.precision import Chain, error_db, reference_bins
 from snuffle.data.dataset import read_dataset
-from snuffle.export.fft import LENGTHS, generate_fft
+from snuffle.export.fft import LENGTHS
 from snuffle.export.micropython import device_scale
 from snuffle.features.gate import Gate
 from snuffle.features.ratios import ratio_features
 from snuffle.features.windows import cut_windows
 
 TOP, BOTTOM = 2**23 - 1, -(2**23)
-
-
-class Chain:
-    """Window, spectrum, gate and ratios, on the emulated core or as plain Python."""
-
-    def __init__(self, folder, length, band, channels, emulated=True):
-        self.fft = generate_fft(length, band, channels)
-        imports = "from snuffle_firmware.viper import micropython, ptr8, ptr32\n"
-        (folder / "generated_fft.py").write_text(imports + self.fft.source)
-        self.emulated = False
-        core = CortexM0()
-
-        def viper(kernel):
-            native = core.viper(kernel)
-            return lambda *arguments: (native if self.emulated else kernel)(*arguments)
-
-        with firmware_with(viper), pytest.MonkeyPatch.context() as patch:
-            patch.syspath_prepend(folder)
-            fft = importlib.import_module("generated_fft").fft
-            for name in ("gate", "ratios"):
-                importlib.import_module(f"snuffle_firmware.dsp.{name}")
-            dsp = sys.modules["snuffle_firmware.dsp"]
-        self.window = dsp.window.Window(channels, length)
-        bins = band[1] - band[0] + 1
-        self.spectrum = dsp.spectrum.Spectrum(self.window, fft, bins, self.fft.scratch_words)
-        self.gate = dsp.gate.Gate(self.window, 0b01, 128)
-        self.ratios = dsp.ratios.Ratios(self.spectrum)
-        self.emulated = emulated
-
-    def bins(self, counts):
-        """The spectrum in counts, of samples (channel, time)."""
-        for sample in counts.T:
-            self.window.push(array("i", sample))
-        self.spectrum.run()
-        parts = (np.array(self.spectrum.values) - 2.0**29).reshape(len(counts), -1, 2)
-        exponents = self.fft.guard_bits - 1 - np.array(self.spectrum.shifts, int)
-        return (parts @ [1, 1j]) * 2.0 ** exponents[:, None]
-
-    def features(self, counts):
-        self.bins(counts)
-        self.ratios.run()
-        return np.array(self.ratios.values, float)
-
-
-def reference_bins(counts, band):
-    centred = counts - counts.mean(axis=1, keepdims=True)
-    return np.fft.fft(centred * get_window("hann", counts.shape[1]))[:, band[0] : band[1] + 1]
-
-
-def error_db(found, expected):
-    """Each channel's median error, against its largest bin."""
-    return 20 * np.log10(
-        np.median(abs(found - expected), axis=1) / abs(expected).max(axis=1) + 1e-12
-    )
 
 
 def hard_cases(rng, length):
@@ -92,20 +32,20 @@ def test_the_lengths_are_those_made_of_2_3_and_5():
 
 
 @pytest.mark.parametrize("length", LENGTHS)
-def test_every_length_and_bin_from_wiggle_to_full_scale(tmp_path, length):
+def test_every_length_and_bin_from_wiggle_to_full_scale(length):
     band = (1, length // 2)
     counts = hard_cases(np.random.default_rng(length), length)
-    found = Chain(tmp_path, length, band, 4).bins(counts)
+    found = Chain(length, band, 4).bins(counts)
     expected = reference_bins(counts, band)
     assert error_db(found, expected).max() < -80
     assert (abs(found - expected).max(axis=1) < 1e-3 * abs(expected).max(axis=1)).all()
 
 
 @pytest.mark.parametrize("length", [60, 64, 135, 256])
-def test_the_worst_inputs_overflow_nowhere(tmp_path, length):
+def test_the_worst_inputs_overflow_nowhere(length):
     """Python's integers cannot overflow, so the 32-bit core must give exactly the same."""
     band, steps = (1, 10), np.arange(length)
-    chains = [Chain(tmp_path, length, band, 4, emulated) for emulated in (True, False)]
+    chains = [Chain(length, band, 4, emulated) for emulated in (True, False)]
     for k in (1, 7, length // 2):
         waves = np.cos(2 * np.pi * k * steps / length + np.array([[0], [1.6]]))
         edges = np.array([steps >= 1, steps >= length // (k + 1)])
@@ -117,8 +57,8 @@ def test_the_worst_inputs_overflow_nowhere(tmp_path, length):
 
 
 @pytest.fixture(scope="module")
-def chain(tmp_path_factory):
-    return Chain(tmp_path_factory.mktemp("fft"), 60, (1, 10), 2)
+def chain():
+    return Chain(60, (1, 10), 2)
 
 
 @given(seed=st.integers(0, 10_000), bits=st.tuples(st.integers(3, 21), st.integers(3, 21)))

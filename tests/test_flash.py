@@ -145,7 +145,7 @@ def test_a_small_board_refuses_a_large_model_and_gets_one_that_fits(model, solve
     board = tmp_path / "small.toml"
     pico = Path(snuffle.__file__).with_name("boards") / "pico.toml"
     board.write_text(pico.read_text().replace("160_000", "22_000"))
-    with pytest.raises(SnuffleError, match="does not fit .* 22,000 are free"):
+    with pytest.raises(SnuffleError, match=r"does not fit .* 22,000 are free"):
         snuffle.flash(model, port="virtual", board=board)
     small, result = snuffle.train(solvents, board=board)
     assert 21_500 < result["model_bytes"] <= 22_000

@@ -27,6 +27,7 @@ def main():
     import time
 
     import snuffle_model
+
     from snuffle_firmware.nose import Nose
     from snuffle_firmware.sampler import Sampler
 
