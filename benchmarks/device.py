@@ -1,6 +1,6 @@
 """Window to answer on an emulated Cortex-M0+ at 125 MHz.
 
-    python -m benchmarks.device [TRAIN TEST] [--image RPI_PICO.uf2]
+    python -m benchmarks.device [TRAIN TEST] [--classifier NAME] [--image RPI_PICO.uf2]
 
 Trains the default model on TRAIN, and times it on windows of TEST; without them, on simulated
 recordings. The kernels alone need no image. With one, the whole firmware is timed as well.
@@ -18,14 +18,17 @@ from benchmarks.cortex_m0 import CLOCK_HZ, CortexM0
 from benchmarks.firmware_host import load_nose
 from benchmarks.pico import emulated_pico
 from snuffle.boards import load_board
+from snuffle.choices import Backend
 from snuffle.data.dataset import read_dataset
 from snuffle.data.timing import Floats
 from snuffle.device.bundle import write_installed
 from snuffle.device.link import Link
 from snuffle.device.ports import open_port
 from snuffle.device.replay import replay_windows
+from snuffle.export.micropython import generate
 from snuffle.features.windows import cut_windows
 from snuffle.model.model import Model
+from snuffle.report.text import describe_settings
 
 Measured = tuple[list[dict[str, float]], list[int]]
 
@@ -49,10 +52,10 @@ def time_kernels(model: Model, windows: Floats) -> Measured:
     return times_us, tops
 
 
-def time_firmware(model: Model, windows: Floats, image: Path) -> Measured:
+def time_firmware(model: Model, windows: Floats, image: Path, backend: Backend) -> Measured:
     """The same from the console's bench command, on a whole Pico."""
     with tempfile.TemporaryDirectory() as folder:
-        write_installed(Path(folder), load_board(), model, "armv6m")
+        write_installed(Path(folder), load_board(), generate(model, backend), "armv6m")
         return _bench_each(model, windows, image, Path(folder))
 
 
@@ -84,17 +87,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", nargs="*", type=Path, metavar="TRAIN TEST")
     parser.add_argument("--image", type=Path, help="a stock MicroPython image for the Pico")
+    parser.add_argument("--classifier", help="tuned over the paper's grid")
+    parser.add_argument("--backend", default="viper", help="of the whole firmware")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         train, test = arguments.datasets or (Path(folder, "train"), Path(folder, "test"))
         if not arguments.datasets:
             snuffle.simulate(train)
             snuffle.simulate(test, rounds=6, day=7, seed=1)
-        model, trained = snuffle.train(train)
+        model, trained = snuffle.train(train, classifier=arguments.classifier)
         accuracy = snuffle.evaluate(model, test)["accuracy"]
         data = read_dataset(test, model.header.source)
     print(
-        f"{len(model.trees.roots)} trees, {len(model.trees.features):,} splits, "
+        f"{describe_settings(trained['settings'])}; "
         f"{trained['model_bytes']:,} bytes; {accuracy:.3f} from {train.name} to {test.name}"
         + " (simulated)"
         * data.settings.simulated
@@ -104,7 +109,7 @@ def main() -> None:
     report("Kernels alone, emulated", time_kernels(model, windows), model.scores(windows))
     if arguments.image:
         windows = windows[:_FIRMWARE_WINDOWS]
-        measured = time_firmware(model, windows, arguments.image)
+        measured = time_firmware(model, windows, arguments.image, arguments.backend)
         report("Whole firmware, emulated", measured, model.scores(windows))
 
 

@@ -3,12 +3,11 @@
 import contextlib
 import importlib
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 from unittest import mock
 
+from snuffle.export.check import load_generated
 from snuffle.export.micropython import generate
 from snuffle.model.model import Model
 
@@ -26,9 +25,5 @@ def firmware_with(viper: Callable[[Kernel], Kernel]) -> Iterator[None]:
 
 
 def load_nose(model: Model, viper: Callable[[Kernel], Kernel]) -> Any:
-    with tempfile.TemporaryDirectory() as folder, firmware_with(viper):
-        for name, content in generate(model).items():
-            Path(folder, name).write_bytes(content)
-        with mock.patch.object(sys, "path", [folder, *sys.path]):
-            generated = importlib.import_module("snuffle_model")
-        return importlib.import_module("snuffle_firmware.nose").Nose(generated)
+    with firmware_with(viper):
+        return load_generated(generate(model))

@@ -7,38 +7,55 @@ from snuffle.errors import SnuffleError
 from snuffle_firmware import VERSION as __version__
 
 if TYPE_CHECKING:
-    from snuffle.api.flashing import export_model, flash
+    from snuffle.api.comparing import compare
+    from snuffle.api.exporting import export_model
+    from snuffle.api.flashing import flash
     from snuffle.api.measuring import record, sniff
+    from snuffle.api.pipelines import from_pipeline, load_windows
+    from snuffle.api.reproducing import reproduce
     from snuffle.api.scoring import evaluate, feature_table, predict
     from snuffle.api.simulation import demo, simulate
     from snuffle.api.training import train
+    from snuffle.features.transformers import ArFeatures, FftFeatures, RatioFeatures
     from snuffle.model.model import Model, load_model
     from snuffle.virtual.sniffer import VirtualSniffer
 
 # Imported on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
-    "api.flashing": ("export_model", "flash"),
+    "api.comparing": ("compare",),
+    "api.exporting": ("export_model",),
+    "api.flashing": ("flash",),
     "api.measuring": ("record", "sniff"),
+    "api.pipelines": ("from_pipeline", "load_windows"),
+    "api.reproducing": ("reproduce",),
     "api.scoring": ("evaluate", "feature_table", "predict"),
     "api.simulation": ("demo", "simulate"),
     "api.training": ("train",),
+    "features.transformers": ("ArFeatures", "FftFeatures", "RatioFeatures"),
     "model.model": ("Model", "load_model"),
     "virtual.sniffer": ("VirtualSniffer",),
 }
 
 __all__ = [
+    "ArFeatures",
+    "FftFeatures",
     "Model",
+    "RatioFeatures",
     "SnuffleError",
     "VirtualSniffer",
     "__version__",
+    "compare",
     "demo",
     "evaluate",
     "export_model",
     "feature_table",
     "flash",
+    "from_pipeline",
     "load_model",
+    "load_windows",
     "predict",
     "record",
+    "reproduce",
     "simulate",
     "sniff",
     "train",

@@ -1,6 +1,5 @@
-"""export and flash: from a model to code, and onto a device."""
+"""flash: from a model to a device."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import NDArray
 
 from snuffle.api.ports import is_virtual, resolve_port, virtual_model_path
 from snuffle.boards import DEFAULT_BOARD, load_board
+from snuffle.choices import Backend
 from snuffle.data.timing import Floats
 from snuffle.device.bundle import bundles_for
 from snuffle.device.installer import open_installer
@@ -15,27 +15,11 @@ from snuffle.device.link import Link
 from snuffle.device.ports import VIRTUAL, connected_boards
 from snuffle.device.replay import check_stored_windows, replay_windows
 from snuffle.errors import SnuffleError
-from snuffle.export.budget import check_fit
-from snuffle.export.compiler import compile_files
-from snuffle.export.micropython import describe, generate
-from snuffle.files import PathLike, write_whole
+from snuffle.export.budget import checked_code
+from snuffle.export.micropython import describe
+from snuffle.files import PathLike
 from snuffle.model.model import Model, as_model
 from snuffle_firmware.protocol import live_mismatch
-
-
-def export_model(
-    model: Model | PathLike, output: PathLike, *, board: PathLike = DEFAULT_BOARD
-) -> dict[str, Any]:
-    """Write the generated MicroPython and its table, and the code compiled for `board`."""
-    model = as_model(model)
-    target = load_board(board)
-    size = check_fit(model, target)
-    files = generate(model)
-    files |= compile_files(files, target.arch)
-    for name, content in files.items():
-        write_whole(Path(output, name), content)
-    paths = sorted(str(Path(output, name)) for name in files)
-    return {"files": paths, "board": target.name, "model_bytes": size}
 
 
 def flash(
@@ -43,6 +27,7 @@ def flash(
     *,
     port: str | None = None,
     board: PathLike = DEFAULT_BOARD,
+    backend: Backend = "viper",
 ) -> dict[str, Any]:
     """Install the firmware, and the model if one is given; otherwise the device keeps its own.
 
@@ -55,10 +40,10 @@ def flash(
             f"{mismatch}; train on recordings from this board, or replay yours through it with "
             "snuffle evaluate --on-device"
         )
-    size = check_fit(loaded, target) if loaded else None
+    code, size = checked_code(loaded, target, backend) if loaded else (None, None)
     with resolve_port(port, target) as name, open_installer(name) as installer:
         installer.remove_unused()
-        bundles = bundles_for(target, loaded, installer.arch())
+        bundles = bundles_for(target, code, installer.arch())
         folders = [bundle.folder for bundle in bundles]
         if not loaded:
             folders += installer.active_folders()[1:]
@@ -88,15 +73,15 @@ def _check(link: Link, model: Model | None) -> None:
 
 
 def replay_on_device(
-    model: Model, windows: Floats, port: str | None, board: PathLike
+    model: Model, windows: Floats, port: str | None, board: PathLike, backend: Backend
 ) -> tuple[NDArray[np.intp], Floats, str]:
     """Top classes and scores from the firmware, and what it ran on. Nothing stays on the device."""
     target = load_board(board)
-    check_fit(model, target)
+    code = checked_code(model, target, backend)[0]
     port = port or (None if connected_boards() else VIRTUAL)
     with resolve_port(port, target) as name, open_installer(name) as installer:
         arch = installer.arch()
-        bundles = bundles_for(target, model, arch)
+        bundles = bundles_for(target, code, arch)
         installer.upload(bundles)
         link = installer.try_out([bundle.folder for bundle in bundles])
         tops, scores = replay_windows(link, model, windows)

@@ -1,6 +1,5 @@
 """features, predict and evaluate: from recordings to numbers and answers."""
 
-import logging
 from collections import defaultdict
 from dataclasses import asdict
 from pathlib import Path
@@ -10,20 +9,20 @@ import numpy as np
 import pandas as pd
 
 from snuffle.boards import DEFAULT_BOARD
-from snuffle.data.dataset import Dataset, name_key, read_dataset
+from snuffle.choices import Backend
+from snuffle.data.dataset import read_dataset
 from snuffle.data.recording import read_recording
 from snuffle.data.settings import settings_for
 from snuffle.errors import SnuffleError
 from snuffle.features.recipe import Recipe
-from snuffle.features.windows import Windows, cut_windows
+from snuffle.features.windows import Windows
 from snuffle.files import PathLike
+from snuffle.learn.examples import Examples
 from snuffle.learn.validation import accuracies
 from snuffle.model.model import Model, as_model
 from snuffle.model.sniffs import check_rate, sniff_recording
 from snuffle.progress import track
 from snuffle_firmware.infer.verdict import OK
-
-log = logging.getLogger(__name__)
 
 
 def feature_table(
@@ -78,6 +77,7 @@ def evaluate(
     on_device: bool = False,
     port: str | None = None,
     board: PathLike = DEFAULT_BOARD,
+    backend: Backend = "viper",
 ) -> dict[str, Any]:
     """Score a saved model on a dataset, by window, by recording and by sniff.
 
@@ -87,19 +87,18 @@ def evaluate(
     model = as_model(model)
     data = read_dataset(dataset, model.header.source)
     check_rate(model, data.entries[0].recording)
-    windows = cut_windows(data, model.recipe.window, model.recipe.hop)
-    entry_targets = _targets(model, data, windows)
-    targets = entry_targets[windows.owners]
+    examples = Examples.of(data, model.recipe, model.labels)
+    windows, targets = examples.windows, examples.targets
     scores = model.scores(windows.samples)
     seen = set(model.header.recordings)
     result: dict[str, Any] = {
         **accuracies(scores, targets, windows.owners),
-        **_score_sniffs(model, windows, entry_targets),
+        **_score_sniffs(model, windows, examples.entry_targets),
         "windows": len(targets),
         "incomplete_windows": windows.incomplete,
         "recordings": len(windows.entries),
         "trained_on": sum(entry.recording.digest in seen for entry in windows.entries),
-        "held_out_accuracy": model.header.scores["accuracy"],
+        "held_out_accuracy": model.header.scores.get("accuracy"),
         "n_features": model.n_features,
         "simulated": data.settings.simulated,
     }
@@ -107,21 +106,11 @@ def evaluate(
         from snuffle.api.flashing import replay_on_device
 
         tops, device_scores, result["device"] = replay_on_device(
-            model, windows.samples, port, board
+            model, windows.samples, port, board, backend
         )
         result["agreement"] = float(np.mean(tops == scores.argmax(axis=1)))
         result["max_score_difference"] = float(np.abs(device_scores - scores).max())
     return result
-
-
-def _targets(model: Model, data: Dataset, windows: Windows) -> np.ndarray:
-    """Each recording's label as the model numbers it; -1, which is never right, if it does not."""
-    known = {name_key(label): index for index, label in enumerate(model.labels)}
-    if strangers := [label for label in data.labels if name_key(label) not in known]:
-        log.warning(
-            "the model was not trained on %s; naming them is an error", ", ".join(strangers)
-        )
-    return np.array([known.get(name_key(entry.label), -1) for entry in windows.entries])
 
 
 def _score_sniffs(model: Model, windows: Windows, targets: np.ndarray) -> dict[str, Any]:

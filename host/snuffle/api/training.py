@@ -1,35 +1,29 @@
-"""train: fit, score on held-out groups, and save."""
+"""train: tune, score on held-out groups, and save."""
 
+import logging
+import math
 import zipfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
 
-from snuffle.boards import DEFAULT_BOARD, NO_BOARD, load_board
-from snuffle.data.dataset import Dataset, read_dataset
-from snuffle.data.timing import Floats
+from snuffle.boards import DEFAULT_BOARD, Board, board_or_none
+from snuffle.data.dataset import read_dataset
 from snuffle.errors import SnuffleError
-from snuffle.export.budget import check_fit, fits, table_room
-from snuffle.features.gate import Gate
+from snuffle.export.budget import check_fit, fullness, table_room
 from snuffle.features.recipe import Recipe
-from snuffle.features.windows import Windows, cut_windows
 from snuffle.files import PathLike
-from snuffle.learn.audit import find_confounds
-from snuffle.learn.validation import (
-    Indices,
-    accuracies,
-    check_enough,
-    held_out_folds,
-    number_groups,
-)
-from snuffle.model.lowering import GrownForest
-from snuffle.model.model import Channel, Header, Model
-from snuffle.model.trees import Trees
-from snuffle.progress import track
+from snuffle.learn.assembly import assemble
+from snuffle.learn.examples import Examples
+from snuffle.learn.grids import candidates_for
+from snuffle.learn.tuning import EVERYTHING, Problem, held_out_scores, tune
+from snuffle.learn.validation import accuracies
+from snuffle.model.model import Model
+from snuffle.report.page import report_path
 
-_CHECK_WINDOWS = 12
+log = logging.getLogger(__name__)
 
 
 def train(
@@ -44,12 +38,14 @@ def train(
     band: tuple[int, int] | None = None,
     trees: int | None = None,
     board: PathLike = DEFAULT_BOARD,
+    report: PathLike | bool = True,
     seed: int = 0,
 ) -> tuple[Model, dict[str, Any]]:
     """Train on a folder of recordings. Returns the model and its held-out scores.
 
-    The forest is pruned to fit `board` in every fold, so the scores belong to a model of the
-    size that is flashed. `board="none"` lifts the limit. The model is saved if `output` is given.
+    Every fold tunes for itself, among models that fit `board`, so the scores belong to the model
+    that is flashed. `board="none"` lifts the limit. With `output`, the model is saved, and its
+    report is written beside it; `report` may be another path, or False.
     """
     method = Recipe.from_options(
         recipe=recipe,
@@ -60,90 +56,62 @@ def train(
         band=band,
         trees=trees,
     )
-    target = None if str(board).lower() == NO_BOARD else load_board(board)
+    target = board_or_none(board)
+    if target and not method.runs_on_device:
+        log.warning("%s features are a baseline for the host: no board runs them", method.features)
+        target = None
     if output and Path(output).exists() and not _is_model(Path(output)):
         raise SnuffleError(f"{output} exists and is not a model; choose another name with -o")
-    data = read_dataset(dataset)
-    labels, channels = data.labels, data.entries[0].recording.channels
-    room_bytes = table_room(target, method, channels, labels) if target else None
-    windows = cut_windows(data, method.window, method.hop)
-    entry_targets = np.array([labels.index(entry.label) for entry in windows.entries])
-    entry_groups = number_groups(windows.entries)
-    check_enough(labels, entry_targets, entry_groups)
+    page = report_path(report, Path(output) if output else None)
+    examples = Examples.of(read_dataset(dataset), method)
+    problem = pose(examples, method, target, seed)
 
-    table, targets = method.extract(windows.samples), entry_targets[windows.owners]
-    folds = held_out_folds(targets, entry_groups[windows.owners], seed)
-    everything = np.arange(len(targets))
-    held_out = np.empty((len(targets), len(labels)))
-    for fit, test in track([*folds, (everything, everything[:0])], "Training"):
-        forest = _fit_forest(table[fit], targets[fit], len(labels), method, room_bytes, seed)
-        held_out[test] = forest.scores(table[test])
-
-    confounds = find_confounds(windows.entries, entry_targets, entry_groups, seed)
-    right = held_out.argmax(axis=1) == targets
+    contest = {"all": candidates_for(method, problem.table.shape[1])}
+    if not (results := tune(problem, contest, [*problem.outer_folds, EVERYTHING])):
+        raise SnuffleError(
+            f"no {method.classifier or 'classifier'} of this size fits the board; use fewer "
+            "--trees, a narrower --band, another --classifier, or --board none"
+        )
+    *winners, final = results["all"]
+    held_out = held_out_scores(problem, winners)
+    right = held_out.argmax(axis=1) == problem.targets
     scores: dict[str, Any] = {
-        **accuracies(held_out, targets, windows.owners),
-        "fold_accuracies": [float(right[test].mean()) for _, test in folds],
-        "chance": float(np.bincount(targets).max() / len(targets)),
-        "windows": len(targets),
-        "incomplete_windows": windows.incomplete,
-        "recordings": len(windows.entries),
-        "groups": len(np.unique(entry_groups)),
-        "n_features": table.shape[1],
-        "confounded": None if confounds is None else bool(confounds),
-        "confounds": confounds or [],
-        "simulated": data.settings.simulated,
+        **accuracies(held_out, problem.targets, examples.windows.owners),
+        "fold_accuracies": (
+            np.bincount(problem.blocks, right) / np.bincount(problem.blocks)
+        ).tolist(),
+        "fold_settings": [winner.candidate.settings() for winner in winners],
+        "settings": final.candidate.settings(),
+        "candidates": len(contest["all"]),
+        "n_features": problem.table.shape[1],
+        **examples.describe(seed),
     }
-    model = _assemble(data, method, forest, Gate.fit(windows.samples, targets), windows, scores)
-    size = {"board": target and target.name, "model_bytes": target and check_fit(model, target)}
+    assert final.classifier
+    model = assemble(examples, method, final.classifier, examples.data.labels, scores)
+    result = scores | {
+        "labels": list(model.labels),
+        "id": model.id,
+        "board": target and target.name,
+        "model_bytes": target and check_fit(model, target),
+        "report": page and str(page),
+    }
     if output:
         model.save(output)
-    return model, {**scores, "labels": labels, "id": model.id, **size}
+    if page:
+        from snuffle.report.training import write_training_report
+
+        write_training_report(page, examples, method, held_out, result, target)
+    return model, result
+
+
+def pose(examples: Examples, recipe: Recipe, board: Board | None, seed: int) -> Problem:
+    blocks, room_bytes = examples.blocks(seed), math.inf
+    if board and recipe.runs_on_device:
+        room_bytes = table_room(board, recipe, examples.data.channels, examples.data.labels)
+    table = recipe.extract(examples.windows.samples)
+    return Problem(table, examples.targets, blocks, partial(fullness, room_bytes), seed)
 
 
 def _is_model(path: Path) -> bool:
     empty = path.is_file() and not path.stat().st_size
     return empty or (zipfile.is_zipfile(path) and zipfile.Path(path, "model.json").exists())
-
-
-def _fit_forest(
-    table: Floats, targets: Indices, classes: int, recipe: Recipe, room_bytes: int | None, seed: int
-) -> Trees:
-    forest = RandomForestClassifier(recipe.trees, n_jobs=-1, random_state=seed)
-    grown = GrownForest(forest.fit(table, targets), classes)
-    fitted = grown.largest(lambda trees: room_bytes is None or fits(trees, room_bytes))
-    if fitted is None:
-        raise SnuffleError(
-            f"{recipe.trees} trees for {classes} labels do not fit the board, however they are "
-            "pruned; use fewer --trees, or --board none"
-        )
-    return fitted
-
-
-def _assemble(
-    data: Dataset,
-    recipe: Recipe,
-    trees: Trees,
-    gate: Gate,
-    windows: Windows,
-    scores: dict[str, Any],
-) -> Model:
-    recordings = [entry.recording for entry in windows.entries]
-    largest = np.max([np.nanmax(np.abs(each.samples), axis=0) for each in recordings], axis=0)
-    header = Header(
-        recipe=recipe,
-        rate_hz=float(np.median([each.rate_hz for each in recordings])),
-        channels=tuple(
-            Channel.fit(name, data.settings.channel_unit, size)
-            for name, size in zip(recordings[0].channels, largest, strict=True)
-        ),
-        labels=tuple(data.labels),
-        gate=gate,
-        source=data.settings,
-        recordings=tuple(each.digest for each in recordings),
-        scores=scores,
-    )
-    # Played backwards they are new to the forest; on its own windows, even bad arithmetic agrees.
-    picks = np.linspace(0, len(windows.samples) - 1, _CHECK_WINDOWS).round().astype(int)
-    checks = windows.samples[picks, :, ::-1]
-    return Model(header, trees, checks, trees.scores(recipe.extract(checks)))

@@ -10,7 +10,6 @@ from snuffle.files import PathLike
 from snuffle.schema import Schema, read_toml
 
 DEFAULT_BOARD = "pico"
-NO_BOARD = "none"
 _CLOCKS_PER_CONVERSION = 51_200
 
 
@@ -58,3 +57,7 @@ def load_board(board: PathLike = DEFAULT_BOARD) -> Board:
             f"no board named {board}; use {', '.join(sorted(built_in))} or the path of a board file"
         )
     return read_toml(path, Board)
+
+
+def board_or_none(board: PathLike) -> Board | None:
+    return None if str(board).lower() == "none" else load_board(board)

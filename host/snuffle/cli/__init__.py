@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import snuffle
-from snuffle.cli import devices, models
+from snuffle.cli import devices, models, studies
 
 app = typer.Typer(
     help="A handheld electronic nose: record, train, flash and sniff. Start with: snuffle demo",
@@ -26,10 +26,12 @@ for command in (
     devices.sniff,
     models.evaluate,
     models.predict,
+    studies.compare,
     models.features,
     models.export,
     devices.simulate,
     devices.virtual,
+    studies.reproduce,
 ):
     app.command()(command)
 

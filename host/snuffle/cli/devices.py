@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import snuffle
+from snuffle.choices import Coating, Pattern
 from snuffle.cli import options
 from snuffle.cli.options import show
 
@@ -64,10 +65,11 @@ def flash(
     ] = None,
     port: options.Port = None,
     board: options.Board = "pico",
+    backend: options.Backend = "viper",
     as_json: options.Json = False,
 ) -> None:
     """Install the firmware and a model, and verify them."""
-    result = snuffle.flash(model, port=port, board=board)
+    result = snuffle.flash(model, port=port, board=board, backend=backend)
     about = result["model"]
     show(
         result,
@@ -121,6 +123,12 @@ def simulate(
     rounds: options.Rounds = 8,
     seconds: options.Seconds = 90,
     chip: options.Chip = 0,
+    coating: Annotated[
+        Coating, Option(help="Polymers are slower, and less selective.")
+    ] = "particles",
+    pattern: Annotated[
+        Pattern, Option(help="How the gas arrives: by hand, or by a valve.")
+    ] = "hand",
     day: Annotated[int, Option(min=0, max=36_500, help="The chip's age in days.")] = 0,
     strength: Annotated[float, Option(min=0, help="Scales the gas concentration.")] = 1,
     seed: options.Seed = 0,
@@ -133,6 +141,8 @@ def simulate(
         rounds=rounds,
         seconds=seconds,
         chip=chip,
+        coating=coating,
+        pattern=pattern,
         day=day,
         strength=strength,
         seed=seed,

@@ -2,13 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import snuffle
+from snuffle.choices import ClassifierName
 from snuffle.cli import options
 from snuffle.cli.options import parse_band, show
+from snuffle.report.text import describe_settings
 
 
 def train(
@@ -17,13 +19,19 @@ def train(
         Path | None, Option("--output", "-o", help="Save the model here; else only score it.")
     ] = None,
     recipe: options.Recipe = None,
-    classifier: Annotated[Literal["forest"] | None, Option(help="forest: a random forest.")] = None,
+    classifier: Annotated[
+        ClassifierName | None, Option(help="Left out, the recipe chooses.")
+    ] = None,
     features: options.Features = None,
     window: options.Window = None,
     hop: options.Hop = None,
     band: options.Band = None,
-    trees: Annotated[int | None, Option(help="Trees in the forest.  [default: 100]")] = None,
+    trees: Annotated[int | None, Option(help="Fix the number of trees in a forest.")] = None,
     board: options.BoardOrNone = "pico",
+    report: Annotated[
+        Path | None, Option(help="The HTML report's path.  [default: beside the model]")
+    ] = None,
+    no_report: options.NoReport = False,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -39,6 +47,7 @@ def train(
         band=parse_band(band),
         trees=trees,
         board=board,
+        report=not no_report and (report or True),
         seed=seed,
     )
     folds = result["fold_accuracies"]
@@ -48,13 +57,13 @@ def train(
         f"Held out:   {_accuracies(result)}",
         f"Folds:      {len(folds)}, from {min(folds):.1%} to {max(folds):.1%}, over "
         f"{result['groups']} groups; chance is {result['chance']:.1%}",
-        f"Confounded: the labels can be told from {', and from '.join(result['confounds'])}.\n"
-        "            The score may not come from smell. Record all odours in shuffled rounds."
-        if result["confounded"]
-        else "",
-        f"Model:      {len(result['labels'])} labels, {result['n_features']} features"
+        options.describe_confounds(result),
+        f"Model:      {describe_settings(result['settings'])}"
+        + f"; the best of {result['candidates']}" * (result["candidates"] > 1),
+        f"Size:       {len(result['labels'])} labels, {result['n_features']} features"
         + (f", {result['model_bytes']:,} bytes on a {result['board']}" if result["board"] else ""),
         f"Saved:      {output}" if output else "Not saved:  name a file with -o",
+        result["report"] and f"Report:     {result['report']}",
     )
 
 
@@ -70,12 +79,15 @@ def evaluate(
     ] = False,
     port: options.Port = None,
     board: options.Board = "pico",
+    backend: options.Backend = "viper",
     as_json: options.Json = False,
 ) -> None:
     """Score a saved model on a dataset."""
     on_device = on_device or port is not None
-    result = snuffle.evaluate(model, dataset, on_device=on_device, port=port, board=board)
-    named = result["sniff_accuracy"]
+    result = snuffle.evaluate(
+        model, dataset, on_device=on_device, port=port, board=board, backend=backend
+    )
+    named, held_out = result["sniff_accuracy"], result["held_out_accuracy"]
     show(
         result,
         as_json,
@@ -83,8 +95,8 @@ def evaluate(
         f"Sniffs:   {result['sniffs']}, median {result['sniff_seconds']:.1f} s, "
         f"{result['refused']:.1%} refused"
         + (f", {named:.1%} of the rest correct" if named is not None else ""),
-        f"Not held out: the model was trained on {result['trained_on']} of these recordings. "
-        f"Its held-out score is {result['held_out_accuracy']:.1%}."
+        f"Not held out: the model was trained on {result['trained_on']} of these recordings."
+        + (f" Its held-out score is {held_out:.1%}." if held_out is not None else "")
         if result["trained_on"]
         else "",
         f"Device:   agrees on {result['agreement']:.2%} of windows; {result['device']}"
@@ -132,10 +144,11 @@ def export(
     model: options.ModelFile,
     output: Annotated[Path, Option("--output", "-o", help="The folder to write.")],
     board: options.Board = "pico",
+    backend: options.Backend = "viper",
     as_json: options.Json = False,
 ) -> None:
-    """Write a model's generated MicroPython."""
-    result = snuffle.export_model(model, output, board=board)
+    """Write a model's generated code."""
+    result = snuffle.export_model(model, output, board=board, backend=backend)
     show(result, as_json, *result["files"])
 
 

@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
+from snuffle import choices
+
 MAX_SEED = 2**32 - 1
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that train wrote.")]
@@ -29,9 +31,17 @@ Rounds = Annotated[int, Option(min=1, max=1000, help="Recordings of each odour."
 Seconds = Annotated[float, Option(help="The length of each recording.")]
 
 Recipe = Annotated[
-    Literal["paper"] | None, Option(help="paper is the published method, and today's default.")
+    Literal["default", "paper"] | None,
+    Option(help="paper is the published method, with its grid search."),
 ]
-Features = Annotated[Literal["tfr"] | None, Option(help="tfr: transfer function ratios.")]
+Features = Annotated[
+    choices.FeaturesName | None,
+    Option(help="tfr: transfer function ratios. fft, ar: the paper's baselines, for the host."),
+]
+Backend = Annotated[
+    choices.Backend, Option(help="viper: fixed point, and fast. m2cgen: readable, in floats.")
+]
+NoReport = Annotated[bool, Option("--no-report", help="Write no report.")]
 Window = Annotated[int | None, Option(help="Samples in a window.  [default: 60]")]
 Hop = Annotated[int | None, Option(help="Samples between windows.  [default: the window]")]
 Band = Annotated[
@@ -45,6 +55,15 @@ def parse_band(band: str | None) -> tuple[int, int] | None:
     if not (match := re.fullmatch(r"(\d+):(\d+)", band)):
         raise typer.BadParameter("write it as LOW:HIGH, such as 1:10", param_hint="--band")
     return int(match[1]), int(match[2])
+
+
+def describe_confounds(result: dict[str, Any]) -> str:
+    if not result["confounded"]:
+        return ""
+    return (
+        f"Confounded: the labels can be told from {', and from '.join(result['confounds'])}.\n"
+        "            The score may not come from smell. Record all odours in shuffled rounds."
+    )
 
 
 def show(result: dict[str, Any], as_json: bool, *lines: str) -> None:

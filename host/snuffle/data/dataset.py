@@ -35,6 +35,10 @@ class Dataset:
         return sorted({entry.label for entry in self.entries})
 
     @property
+    def channels(self) -> tuple[str, ...]:
+        return self.entries[0].recording.channels
+
+    @property
     def settings(self) -> Settings:
         return self.entries[0].recording.settings
 

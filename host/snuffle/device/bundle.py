@@ -11,9 +11,7 @@ import snuffle_firmware
 from snuffle.boards import Board
 from snuffle.errors import SnuffleError
 from snuffle.export.compiler import Files, compile_files
-from snuffle.export.micropython import generate
 from snuffle.files import write_whole
-from snuffle.model.model import Model
 
 ACTIVE_FILE = "active.txt"
 LOADER_FILE = "main.py"
@@ -60,12 +58,12 @@ def firmware_bundle(board: Board, arch: str | None) -> Bundle:
     return Bundle.of("firmware", sources, arch)
 
 
-def bundles_for(board: Board, model: Model | None, arch: str | None) -> list[Bundle]:
+def bundles_for(board: Board, model: Files | None, arch: str | None) -> list[Bundle]:
     firmware = firmware_bundle(board, arch)
-    return [firmware, Bundle.of("model", generate(model), arch)] if model else [firmware]
+    return [firmware, Bundle.of("model", model, arch)] if model else [firmware]
 
 
-def write_installed(folder: Path, board: Board, model: Model | None, arch: str | None) -> None:
+def write_installed(folder: Path, board: Board, model: Files | None, arch: str | None) -> None:
     """Write the files that a flashed board holds."""
     bundles = bundles_for(board, model, arch)
     for bundle in bundles:

@@ -6,10 +6,9 @@ from numpy.typing import NDArray
 from snuffle.data.timing import Floats
 from snuffle.device.link import Link
 from snuffle.errors import SnuffleError
+from snuffle.export.check import check_agreement
 from snuffle.model.model import Model
 from snuffle.progress import track
-
-_SCORE_TOLERANCE = 0.02  # and one tree, which rounding can send down the other branch
 
 
 def replay_windows(link: Link, model: Model, windows: Floats) -> tuple[NDArray[np.intp], Floats]:
@@ -23,12 +22,5 @@ def replay_windows(link: Link, model: Model, windows: Floats) -> tuple[NDArray[n
 
 
 def check_stored_windows(link: Link, model: Model) -> None:
-    tops, scores = replay_windows(link, model, model.check_windows)
-    difference = np.abs(scores - model.check_scores).max()
-    tolerance = _SCORE_TOLERANCE + 1 / len(model.trees.roots)
-    expected = model.check_scores[np.arange(len(tops)), tops]
-    if difference > tolerance or np.any(expected < model.check_scores.max(axis=1) - tolerance):
-        raise SnuffleError(
-            f"the device does not answer as the host does: scores differ by {difference:.3f} on "
-            "the model's stored windows; train the model again"
-        )
+    scores = replay_windows(link, model, model.check_windows)[1]
+    check_agreement(model, model.check_scores, scores, "the device")

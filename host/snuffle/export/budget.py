@@ -1,24 +1,33 @@
 """What a board can hold and run."""
 
+import math
 from collections.abc import Sequence
 
 from snuffle.boards import Board
+from snuffle.choices import Backend
 from snuffle.errors import SnuffleError
 from snuffle.export import trees
-from snuffle.export.compiler import compile_files
+from snuffle.export.check import check_generated
+from snuffle.export.compiler import Files, compile_files
+from snuffle.export.families import beyond_numbering, heap_bytes
 from snuffle.export.fft import LENGTHS, generate_fft
+from snuffle.export.micropython import SCORE_FILE, generate
 from snuffle.features.recipe import Recipe
-from snuffle.model.model import Model
-from snuffle.model.trees import Trees
+from snuffle.model.model import Classifier, Model
 
 MAX_CHANNELS = 8
-_TOO_MANY_NODES = "has more nodes than the firmware can number"
 _MODULE_BYTES = 1500  # the generated module, apart from its FFT and its text
 _BYTES_PER_NAME = 64  # a string's header, and a label's places in the score lists
+_SMALLER = "train a smaller one, as snuffle train does unless it has --board none"
+_HEAP_PER_MPY_BYTE = 1.5  # m2cgen's code, with its floats boxed and room to run
 
 
 def check_runnable(recipe: Recipe, channels: Sequence[str], labels: Sequence[str]) -> None:
     """Refuse what the firmware cannot do on any board."""
+    if not recipe.runs_on_device:
+        raise SnuffleError(
+            f"{recipe.features} features are a baseline for the host; train with --features tfr"
+        )
     features = len(recipe.names(channels))
     if len(channels) > MAX_CHANNELS:
         limit = f"{MAX_CHANNELS} channels, not {len(channels)}; list fewer in dataset.toml"
@@ -50,18 +59,44 @@ def table_room(board: Board, recipe: Recipe, channels: Sequence[str], labels: Se
     return board.model_bytes - fixed_bytes(board, recipe, channels, labels)
 
 
-def fits(forest: Trees, room_bytes: int) -> bool:
-    return trees.table_bytes(forest) <= room_bytes and trees.addressable(forest)
+def fullness(room_bytes: float, classifier: Classifier) -> float:
+    """The share of the room that a classifier takes. An endless room is for the host alone."""
+    if room_bytes == math.inf:
+        return 0
+    too_many = room_bytes <= 0 or beyond_numbering(classifier)
+    return math.inf if too_many else heap_bytes(classifier) / room_bytes
 
 
 def check_fit(model: Model, board: Board) -> int:
     """The model's size on the board, in bytes. Refuses a model that is too large."""
-    room = table_room(board, model.recipe, model.channels, model.labels)
-    size = board.model_bytes - room + trees.table_bytes(model.trees)
-    if not fits(model.trees, room):
-        limit = f"{board.model_bytes:,} are free" if size > board.model_bytes else _TOO_MANY_NODES
+    size = _with_fixed_bytes(model, board, heap_bytes(model.classifier), _SMALLER)
+    if things := beyond_numbering(model.classifier):
+        raise SnuffleError(f"the model has more {things} than the firmware can number; {_SMALLER}")
+    return size
+
+
+def checked_code(model: Model, board: Board, backend: Backend = "viper") -> tuple[Files, int]:
+    """Generated code that fits the board and answers as the float model does, and its size."""
+    if backend == "viper":
+        size, files = check_fit(model, board), generate(model)
+    elif backend != "m2cgen":
+        raise SnuffleError(f"there is no back end {backend!r}; use viper or m2cgen")
+    else:
+        check_runnable(model.recipe, model.channels, model.labels)
+        files, remedy = generate(model, backend), "flash it with the default back end"
+        # Compiled code is over a tenth of its source, and huge sources take long to compile.
+        _with_fixed_bytes(model, board, len(b"".join(files[SCORE_FILE].split())) // 10, remedy)
+        [code] = compile_files({SCORE_FILE: files[SCORE_FILE]}, board.arch).values()
+        size = _with_fixed_bytes(model, board, round(_HEAP_PER_MPY_BYTE * len(code)), remedy)
+    check_generated(model, files)
+    return files, size
+
+
+def _with_fixed_bytes(model: Model, board: Board, own_bytes: int, remedy: str) -> int:
+    size = fixed_bytes(board, model.recipe, model.channels, model.labels) + own_bytes
+    if size > board.model_bytes:
         raise SnuffleError(
-            f"the model does not fit the {board.name}: it takes {size:,} bytes, and {limit}; "
-            "train it again for this board, without --board none"
+            f"the model does not fit the {board.name}: it takes at least {size:,} bytes, and "
+            f"{board.model_bytes:,} are free; {remedy}"
         )
     return size

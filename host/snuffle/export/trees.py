@@ -25,7 +25,7 @@ def addressable(trees: Trees) -> bool:
     return max(2 * _splits_at(trees), table_bytes(trees) // 4) <= 1 << 16
 
 
-def pack_trees(trees: Trees, thresholds: Floats) -> bytes:
+def pack_trees(trees: Trees, thresholds: Floats) -> NDArray[np.uint32]:
     """The thresholds are the splits' own, on the scale of the device's features."""
     rows, classes = np.nonzero(trees.leaves)
     weights = np.rint(trees.leaves[rows, classes] * CERTAIN / len(trees.roots)).astype(np.int64)
@@ -43,4 +43,4 @@ def pack_trees(trees: Trees, thresholds: Floats) -> bytes:
     left, right = number(trees.children).T
     table[splits_at::2] = levels << 11 | trees.features
     table[splits_at + 1 :: 2] = right << 16 | left
-    return table.tobytes()
+    return table

@@ -39,10 +39,15 @@ def ratio_features(windows: Floats, band: tuple[int, int]) -> Floats:
     ratios = np.zeros_like(upper)
     with np.errstate(invalid="ignore"):  # a window with a missing sample gives NaN
         np.divide(upper, lower, out=ratios, where=(upper != 0) & (lower != 0))
-    ratios = ratios.reshape(len(ratios), upper.shape[1] * upper.shape[2])
-    phases = np.angle(ratios)
+    return polar_features(ratios)
+
+
+def polar_features(values: NDArray[np.complex128]) -> Floats:
+    """From shape (window, series, bin) to a row of magnitudes, then phases."""
+    values = values.reshape(len(values), values.shape[1] * values.shape[2])
+    phases = np.angle(values)
     phases[phases < -np.pi + 1e-9] = np.pi  # rounding must not choose the sign of half a turn
-    return np.hstack([np.abs(ratios), phases])
+    return np.hstack([np.abs(values), phases])
 
 
 def ratio_names(channels: Sequence[str], band: tuple[int, int]) -> list[str]:

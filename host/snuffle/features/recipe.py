@@ -5,29 +5,36 @@ from typing import Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from snuffle.choices import ClassifierName, FeaturesName
 from snuffle.data.timing import Floats
 from snuffle.errors import SnuffleError
+from snuffle.features import baselines
 from snuffle.features.ratios import ratio_features, ratio_names
 from snuffle.schema import Schema, first_problem
 
 
 class Recipe(Schema):
-    recipe: Literal["paper"] = "paper"
-    features: Literal["tfr"] = "tfr"
-    classifier: Literal["forest"] = "forest"
+    recipe: Literal["default", "paper"] = "default"
+    features: FeaturesName = "tfr"
+    classifier: ClassifierName | None = None  # None leaves the choice to the recipe
     window: int = Field(60, ge=8, le=4096)
     hop: int = Field(60, ge=1)
     band: tuple[int, int] = (1, 10)
-    trees: int = Field(100, ge=1, le=1024)
+    order: int = Field(6, ge=1, le=64)  # of the autoregression
+    trees: int | None = Field(None, ge=1, le=1024)
 
     @model_validator(mode="after")
     def _check_band(self) -> Self:
         low, high = self.band
-        if not 1 <= low <= high <= self.window // 2:
+        if self.features != "ar" and not 1 <= low <= high <= self.window // 2:
             raise ValueError(
                 f"band: {low}:{high} should lie within 1:{self.window // 2} "
                 f"for a window of {self.window} samples"
             )
+        if self.features == "ar" and self.window <= 2 * self.order:
+            raise ValueError(f"window: ar features need over {2 * self.order} samples")
+        if self.trees and self.classifier not in (None, "forest"):
+            raise ValueError(f"trees: it sizes a forest, so leave it out for {self.classifier}")
         return self
 
     @classmethod
@@ -43,8 +50,24 @@ class Recipe(Schema):
     def bins(self) -> int:
         return self.band[1] - self.band[0] + 1
 
+    @property
+    def runs_on_device(self) -> bool:
+        return self.features == "tfr"
+
     def extract(self, windows: Floats) -> Floats:
-        return ratio_features(windows, self.band)
+        match self.features:
+            case "tfr":
+                return ratio_features(windows, self.band)
+            case "fft":
+                return baselines.fft_features(windows, self.band)
+            case "ar":
+                return baselines.ar_features(windows, self.order)
 
     def names(self, channels: Sequence[str]) -> list[str]:
-        return ratio_names(channels, self.band)
+        match self.features:
+            case "tfr":
+                return ratio_names(channels, self.band)
+            case "fft":
+                return baselines.fft_names(channels, self.band)
+            case "ar":
+                return baselines.ar_names(channels, self.order)

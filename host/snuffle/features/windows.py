@@ -21,7 +21,19 @@ class Windows:
     incomplete: int  # windows left out because a sample is missing
 
 
-def cut_windows(dataset: Dataset, length: int, hop: int) -> Windows:
+def blend(windows: Floats, count: int) -> Floats:
+    """Mixtures of two windows each. No model was fitted to them, and many are close calls.
+
+    On a model's own training windows, even bad arithmetic gives the right answer.
+    """
+    rng = np.random.default_rng(0)
+    first = np.linspace(0, len(windows), count, endpoint=False).astype(int)
+    second = (first + rng.integers(1, max(len(windows), 2), count)) % len(windows)
+    shares = rng.uniform(0.05, 0.35, (count, 1, 1))
+    return np.asarray(windows[first] + shares * (windows[second] - windows[first]))
+
+
+def cut_windows(dataset: Dataset, length: int, hop: int, quiet: bool = False) -> Windows:
     pieces, entries, notes, incomplete = [], [], [], 0
     for entry in dataset.entries:
         recording = entry.recording
@@ -40,7 +52,7 @@ def cut_windows(dataset: Dataset, length: int, hop: int) -> Windows:
             f"no recording in {dataset.folder} has {length} unbroken samples of exposure; "
             "record for longer, or train with a smaller --window"
         )
-    for note in notes:
+    for note in () if quiet else notes:
         log.warning("left out of %s", note)
     owners = np.repeat(np.arange(len(pieces)), [len(piece) for piece in pieces])
     return Windows(np.concatenate(pieces), owners, entries, incomplete)

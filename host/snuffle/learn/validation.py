@@ -11,7 +11,8 @@ from snuffle.data.timing import Floats
 from snuffle.errors import SnuffleError
 
 Indices = NDArray[np.intp]
-MAX_FOLDS = 10
+Blocks = frozenset[int]  # outer folds, by number
+MAX_FOLDS, INNER_FOLDS = 10, 5
 
 
 def number_groups(entries: Sequence[Entry]) -> Indices:
@@ -37,8 +38,8 @@ def check_enough(labels: Sequence[str], targets: Indices, groups: Indices) -> No
             )
 
 
-def held_out_folds(targets: Indices, groups: Indices, seed: int) -> list[tuple[Indices, Indices]]:
-    """(train, test) indices: each group left out in turn, or 10 stratified folds of groups."""
+def outer_blocks(targets: Indices, groups: Indices, seed: int) -> Indices:
+    """Each window's outer fold: its group, or one of 10 stratified folds of groups."""
     from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold
 
     many = len(np.unique(groups)) > MAX_FOLDS
@@ -49,8 +50,41 @@ def held_out_folds(targets: Indices, groups: Indices, seed: int) -> list[tuple[I
     with warnings.catch_warnings():
         # A label with fewer windows than folds is simply absent from some of them.
         warnings.filterwarnings("ignore", "The least populated class")
-        folds = list(splitter.split(targets, targets, groups))
-    return [(train, test) for train, test in folds if len(test)]
+        tests = [test for _, test in splitter.split(targets, targets, groups) if len(test)]
+    blocks = np.empty_like(targets)
+    for number, test in enumerate(tests):
+        blocks[test] = number
+    return blocks
+
+
+def inner_folds(blocks: int, outer_folds: Sequence[Blocks]) -> dict[Blocks, list[Blocks]]:
+    """For each outer fold, the other blocks in five even folds, or as many as there can be.
+
+    Holding out block 1 within fold 2 leaves the same training set as 2 within 1. Folds are chosen
+    to coincide in that way, which saves about half of the fits. The labels play no part.
+    """
+    planned: list[Blocks] = []
+    folds: dict[Blocks, list[Blocks]] = {}
+    for outer in outer_folds:
+        start = max(outer, default=-1) + 1  # later blocks first, since they can still share
+        left = [n % blocks for n in range(start, start + blocks) if n % blocks not in outer]
+        count = min(INNER_FOLDS, len(left)) if len(left) > 1 else 0
+        sizes = [len(left[n::count]) for n in range(count)]
+        folds[outer] = []
+        for held_out in planned:
+            fold = held_out - outer
+            if outer <= held_out and len(fold) in sizes and fold <= set(left):
+                sizes.remove(len(fold))
+                left = [block for block in left if block not in fold]
+                folds[outer].append(fold)
+        for size in sizes:
+            fold = frozenset()
+            for _ in range(size):  # blocks that have not met yet leave the most to share
+                met = [sum(b in each and bool(each & fold) for each in planned) for b in left]
+                fold |= {left.pop(met.index(min(met)))}
+            planned.append(outer | fold)
+            folds[outer].append(fold)
+    return folds
 
 
 def accuracies(scores: Floats, targets: Indices, owners: Indices) -> dict[str, float]:

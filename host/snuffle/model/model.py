@@ -5,13 +5,14 @@ import io
 import json
 import zipfile
 import zlib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, JsonValue, PositiveFloat, ValidationError
+from pydantic import Field, JsonValue, PositiveFloat, TypeAdapter, ValidationError
 
 from snuffle.data.settings import Settings
 from snuffle.data.timing import Floats
@@ -19,6 +20,9 @@ from snuffle.errors import SnuffleError
 from snuffle.features.gate import Gate
 from snuffle.features.recipe import Recipe
 from snuffle.files import PathLike, write_whole
+from snuffle.model.arrays import Reals
+from snuffle.model.dense import Dense
+from snuffle.model.kernel import Kernel
 from snuffle.model.trees import Trees
 from snuffle.schema import Schema, first_problem
 from snuffle_firmware.protocol import MAX_COUNT
@@ -26,6 +30,8 @@ from snuffle_firmware.protocol import MAX_COUNT
 FORMAT = 1
 MAX_MODEL_BYTES = 2_000_000_000
 _HEADER = "model.json"
+
+Classifier = Trees | Dense | Kernel
 
 
 class Channel(Schema):
@@ -40,7 +46,6 @@ class Channel(Schema):
 
 
 class Header(Schema):
-    format: int = FORMAT
     recipe: Recipe
     rate_hz: PositiveFloat
     channels: tuple[Channel, ...] = Field(min_length=2)
@@ -54,9 +59,10 @@ class Header(Schema):
 @dataclass(frozen=True)
 class Model:
     header: Header
-    trees: Trees
-    check_windows: Floats  # raw samples (window, channel, time), replayed after flashing
-    check_scores: Floats  # the expected answers (window, label)
+    classifier: Annotated[Classifier, Field(discriminator="family")]
+    check_windows: Reals  # raw samples (window, channel, time), replayed after flashing
+    check_scores: Reals  # the expected answers (window, label)
+    format: int = FORMAT
 
     @property
     def recipe(self) -> Recipe:
@@ -80,7 +86,7 @@ class Model:
 
     def scores(self, windows: Floats) -> Floats:
         """Each label's score, from 0 to 1, for windows of shape (window, channel, time)."""
-        return self.trees.scores(self.recipe.extract(windows))
+        return self.classifier.scores(self.recipe.extract(windows))
 
     def to_counts(self, samples: Floats) -> NDArray[np.int32]:
         """Samples (time, channel) as the device takes them.
@@ -100,13 +106,11 @@ class Model:
         write_whole(Path(path), content.getvalue())
 
     def _members(self) -> dict[str, bytes]:
-        arrays = {f"trees/{field.name}": getattr(self.trees, field.name) for field in fields(Trees)}
-        arrays |= {"check/windows": self.check_windows, "check/scores": self.check_scores}
-        members = {_HEADER: self.header.model_dump_json(indent=1).encode()}
-        for name, array in arrays.items():
-            np.save(buffer := io.BytesIO(), np.ascontiguousarray(array))
-            members[f"{name}.npy"] = buffer.getvalue()
-        return members
+        arrays: dict[str, bytes] = {}
+        return {_HEADER: _CODEC.dump_json(self, indent=1, context=arrays), **arrays}
+
+
+_CODEC = TypeAdapter(Model)
 
 
 def load_model(path: PathLike) -> Model:
@@ -126,10 +130,6 @@ def load_model(path: PathLike) -> Model:
 
 
 def _read(archive: zipfile.ZipFile, path: PathLike) -> Model:
-    def array(name: str) -> np.ndarray:
-        loaded: np.ndarray = np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
-        return loaded
-
     if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
         raise ValueError(f"it unpacks to over {MAX_MODEL_BYTES // 10**9} GB")
     raw = json.loads(archive.read(_HEADER))
@@ -138,14 +138,11 @@ def _read(archive: zipfile.ZipFile, path: PathLike) -> Model:
             f"{path} has model format {raw['format']}, and this Snuffle reads up to {FORMAT}; "
             "upgrade Snuffle"
         )
-    model = Model(
-        Header.model_validate(raw),
-        Trees(**{field.name: array(f"trees/{field.name}") for field in fields(Trees)}),
-        array("check/windows"),
-        array("check/scores"),
-    )
-    model.trees.check(model.n_features, len(model.labels))
-    if model.check_windows.shape[1:] != (len(model.channels), model.recipe.window):
+    model = _CODEC.validate_python(raw, context=archive)
+    model.classifier.check(model.n_features, len(model.labels))
+    count = len(model.check_scores)
+    shapes = (count, len(model.channels), model.recipe.window), (count, len(model.labels))
+    if not count or (model.check_windows.shape, model.check_scores.shape) != shapes:
         raise ValueError("its check windows have the wrong shape")
     return model
 

@@ -7,15 +7,15 @@ import zlib
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import lfilter
+from scipy.signal import lfilter, max_len_seq
 
+from snuffle.choices import Coating, Pattern
 from snuffle.data.dataset import name_key
 from snuffle.data.timing import Floats
+from snuffle.virtual.odours import vapours
 
 RATE_HZ = 100  # the ADC's conversion rate on the reference board
 CHANNELS = 4
-SOLVENTS = ("ethanol", "water", "heptane", "ethyl acetate")
-CLEAN_AIR = "clean air"
 
 _WHITE_NOISE_MV = 0.002  # 1 uV once averaged to 20 Hz
 _FLICKER_MV = 0.0005  # in each decade
@@ -35,10 +35,11 @@ class Response:
 class Chip:
     """Four coatings, drawn from a seed. Every odour name has its own response on each chip."""
 
-    def __init__(self, seed: int = 0, age_days: float = 0) -> None:
+    def __init__(self, seed: int = 0, age_days: float = 0, coating: Coating = "particles") -> None:
         self._seed = seed
+        self._polymers = coating == "polymers"
         rng = np.random.default_rng([seed, 0])
-        self._uptake_s = _log_uniform(rng, 0.3, 5)
+        self._uptake_s = _log_uniform(rng, *(1, 60) if self._polymers else (0.3, 5))
         self._relax_s = _log_uniform(rng, 3, 100)
         self._stiffening = _log_uniform(rng, 1, 5)
         self._ageing = np.exp(rng.normal(0, 0.01, CHANNELS) * np.sqrt(age_days))
@@ -47,8 +48,11 @@ class Chip:
 
     def response(self, odour: str) -> Response:
         rng = np.random.default_rng([self._seed, 1, zlib.crc32(name_key(odour).encode())])
+        gain_mv = _log_uniform(rng, 0.3, 3)
+        if self._polymers:  # they tend to swell in the same vapours
+            gain_mv = np.sqrt(gain_mv * _log_uniform(rng, 0.3, 3)[0])
         return Response(
-            gain_mv=_log_uniform(rng, 0.3, 3) * self._ageing,
+            gain_mv=gain_mv * self._ageing,
             uptake_s=self._uptake_s * _log_uniform(rng, 0.5, 2),
             relax_s=self._relax_s,
             stiffening=self._stiffening,
@@ -117,13 +121,30 @@ class Hand:
         return gas.clip(max=1)
 
 
+class Valve:
+    """Switches a gas line four times a second, by a pattern that repeats."""
+
+    def __init__(self, rng: np.random.Generator, strength: float, pattern: Pattern) -> None:
+        steps = max_len_seq(7)[0] if pattern == "m-sequence" else np.repeat([1, 0], 4)
+        self._gas = np.repeat(steps, RATE_HZ // 4) * min(1, strength * 0.3)
+        self._at = int(rng.integers(len(self._gas)))
+        self._line = Lag(np.array([0.1]))
+
+    def __call__(self, count: int) -> Floats:
+        self._at += count
+        gas = self._gas.take(np.arange(self._at - count, self._at), mode="wrap")
+        return self._line(gas[:, None])[:, 0]
+
+
 class Sitting:
     """One measurement, starting from a chip that has recovered in room air."""
 
-    def __init__(self, chip: Chip, rng: np.random.Generator, strength: float = 1) -> None:
+    def __init__(
+        self, chip: Chip, rng: np.random.Generator, strength: float = 1, pattern: Pattern = "hand"
+    ) -> None:
         self._chip = chip
         self._rng = rng
-        self._hand = Hand(rng, strength)
+        self._source = Hand(rng, strength) if pattern == "hand" else Valve(rng, strength, pattern)
         self._humidity = rng.uniform(0.35, 0.55)
         self._room = Wander(rng, 120.0)
         self._damp: Coatings | None = None
@@ -131,18 +152,22 @@ class Sitting:
         self._sensitivity = rng.lognormal(0, 0.03, CHANNELS)  # temperature moves each coating
         self._flicker = Wander(rng, *_FLICKER_TAUS_S * CHANNELS)
         self._absorbed: dict[str, Coatings] = {}
+        self._vigour: dict[str, float] = {}
 
     def advance(self, count: int, odour: str) -> Floats:
         """The next conversions (time, channel) in mV, with the hand over this odour."""
-        odour = name_key(odour)
-        if odour != CLEAN_AIR and odour not in self._absorbed:
-            self._absorbed[odour] = Coatings(self._chip.response(odour))
+        shares = vapours(name_key(odour))
+        for name in shares:
+            if name not in self._absorbed:
+                self._absorbed[name] = Coatings(self._chip.response(name))
+                # No two samples of a spice are quite alike.
+                self._vigour[name] = self._rng.lognormal(0, 0.2) if len(shares) > 1 else 1
         humidity = self._humidity + 0.005 * self._room(count)[:, 0]
         self._damp = self._damp or Coatings(self._chip.response("water"), humidity[0])
         signal_mv = self._damp(humidity)
-        gas = self._hand(count)
+        gas = self._source(count)
         for name, coatings in self._absorbed.items():  # earlier odours are still leaving
-            signal_mv += coatings(gas * (name == odour))
+            signal_mv += coatings(gas * shares.get(name, 0) * self._vigour[name])
         noise_mv = _FLICKER_MV * self._flicker(count).reshape(count, CHANNELS, -1).sum(axis=2)
         noise_mv += self._rng.normal(0, _WHITE_NOISE_MV, (count, CHANNELS))
         return np.asarray(self._offsets_mv + self._sensitivity * signal_mv + noise_mv)

@@ -19,6 +19,7 @@ from snuffle.boards import Board, load_board
 from snuffle.device import bundle
 from snuffle.errors import SnuffleError
 from snuffle.export.budget import check_fit
+from snuffle.export.micropython import generate
 from snuffle.model.model import Model
 from snuffle.virtual import hand
 from snuffle.virtual.fakes.air import BLOCK_CONVERSIONS, NEW_SITTING
@@ -61,9 +62,8 @@ class VirtualSniffer:
                 cleanup.enter_context(tempfile.TemporaryDirectory(prefix=hand.FOLDER_PREFIX))
             )
             self.storage = self._folder / "flash"
-            bundle.write_installed(
-                self.storage, board, model, micropython and _arch_of(micropython)
-            )
+            arch = micropython and _arch_of(micropython)
+            bundle.write_installed(self.storage, board, generate(model) if model else None, arch)
             self.hold_over(odour)
             air = self._launch(cleanup, micropython, board, speed)
             threading.Thread(target=self._serve_air, args=(air, chip, seed), daemon=True).start()

@@ -1,31 +1,40 @@
-"""From a fitted scikit-learn forest to Trees, pruned until they fit."""
+"""From a fitted scikit-learn tree or forest to Trees, cut to a depth or pruned until they fit."""
 
+import copy
 from bisect import bisect_left
 from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
 
 from snuffle.model.trees import Trees
 
 
 class GrownForest:
-    """All the nodes of a forest, from which any degree of pruning can be cut without refitting."""
+    """All the nodes of a forest, from which any smaller one can be cut without refitting."""
 
-    def __init__(self, forest: RandomForestClassifier, n_classes: int) -> None:
-        trees = [estimator.tree_ for estimator in forest.estimators_]
+    def __init__(self, estimator: Any) -> None:
+        trees = [each.tree_ for each in getattr(estimator, "estimators_", [estimator])]
         sizes = [tree.node_count for tree in trees]
         self._roots = np.cumsum([0, *sizes[:-1]])
         self._features = np.concatenate([tree.feature for tree in trees])
         self._thresholds = np.concatenate([tree.threshold for tree in trees])
         children = [np.column_stack([tree.children_left, tree.children_right]) for tree in trees]
         self._children = np.concatenate(children) + np.repeat(self._roots, sizes)[:, None]
-        self._votes = np.zeros((sum(sizes), n_classes))  # a fold may lack a class
-        self._votes[:, forest.classes_] = np.concatenate([tree.value[:, 0] for tree in trees])
+        self._votes = np.concatenate([tree.value[:, 0] for tree in trees])
         self._pure = self._votes.max(axis=1) == 1
+        self._depths = np.concatenate([tree.compute_node_depths() for tree in trees])  # a root's: 1
         self._worth = self._rate_splits(
             np.concatenate([tree.impurity * tree.weighted_n_node_samples for tree in trees])
         )
+
+    def part(self, trees: int, depth: int | None) -> Self:
+        """The first trees, down to a depth."""
+        part = copy.copy(self)
+        end = self._roots[trees] if trees < len(self._roots) else len(self._worth)
+        part._roots = self._roots[:trees]
+        part._worth = np.where(self._depths[:end] > (depth or np.inf), -np.inf, self._worth[:end])
+        return part
 
     def _rate_splits(self, impurities: np.ndarray) -> np.ndarray:
         """The impurity that each split removes, capped by its ancestors'. Leaves get -inf."""

@@ -1,0 +1,29 @@
+"""Runs a scoring function that m2cgen wrote. Unlike the fixed-point families, it allocates."""
+
+from ..viper import const, ptr32, words
+from .verdict import CERTAIN
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_MIDDLE = const(1 << 19)
+
+
+class Floats:
+    def __init__(
+        self, features: ptr32, logs: int, unit: float, score: "Callable", classes: int
+    ) -> None:
+        self._features = features
+        self._logs = logs
+        self._unit = unit
+        self._score = score
+        self.values = words(classes)
+
+    def run(self) -> None:
+        inputs = [
+            2 ** ((level - _MIDDLE) / 16384) if at < self._logs else (level - _MIDDLE) * self._unit
+            for at, level in enumerate(self._features)
+        ]
+        for label, score in enumerate(self._score(inputs)):
+            self.values[label] = round(score * CERTAIN)

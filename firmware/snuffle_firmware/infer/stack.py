@@ -1,0 +1,148 @@
+"""Standardised features through dense layers, in block floating point.
+
+Values are stored plus 2 ** 29. A layer's outputs share one exponent: that of its biases, plus an
+excess that is found for each window. snuffle.export.stack packs the table.
+"""
+
+from ..viper import const, micropython, ptr32, words
+from .decay import CURVE, decay
+
+_ZERO = const(1 << 29)
+
+
+@micropython.viper
+def lift(at: int, values: ptr32, features: ptr32, table: ptr32, offsets: int):
+    """Give each of the first `at` features, which are logarithms, its own scale."""
+    while at:
+        at -= 1
+        values[at] = features[at] + table[offsets + at]
+
+
+@micropython.viper
+def centre(at: int, values: ptr32, features: ptr32, table: ptr32, centres: int, logs: int):
+    """Subtract and scale `at` features. A table word is centre << 5 | shift."""
+    while at:
+        at -= 1
+        value = values[at] if at < logs else features[at] << 8
+        word = table[centres + at]
+        values[at] = ((value - (word >> 5 << 3)) >> (word & 31)) + _ZERO
+
+
+@micropython.viper
+def find_shift(x: int, values: ptr32, count: int, relu: int) -> int:
+    """The right shift that leaves 14 bits and a sign. With relu, negative values become zero."""
+    seen = 0
+    while count:
+        x = count - 1
+        count = x
+        x = values[x] - _ZERO
+        if x >> 31:
+            if relu:
+                values[count] = _ZERO
+            else:
+                seen |= 0 - x
+        else:
+            seen |= x
+    x = 0
+    while seen >> 14 >> x:
+        x += 1
+    return x
+
+
+@micropython.viper
+def multiply(x: int, at: int, table: ptr32, inputs: ptr32, sums: ptr32, shift: int, excess: int):
+    """From table[at]: blocks, rows, drop, a bias a row, and for each block and row, 8 weights.
+
+    A word holds two weights, each plus 2 ** 14, and products wrap at 32 bits: word * a is
+    low * a + high * (a << 16), so b has a << 16 taken off it beforehand. Rows run backwards.
+    """
+    blocks = table[at]
+    rows = table[at + 1]
+    drop = table[at + 2]
+    at += 3
+    if shift > 30:
+        shift = 30
+    if excess > 30:
+        excess = 30
+    for row in range(rows):
+        sums[row] = ((table[at] - _ZERO) >> excess) + _ZERO
+        at += 1
+    zero = _ZERO - (1 << shift >> 1)
+    for block in range(blocks):
+        x = block << 3
+        a = (inputs[x] - zero) >> shift
+        b = (inputs[x + 1] - zero) >> shift
+        c = (inputs[x + 2] - zero) >> shift
+        d = (inputs[x + 3] - zero) >> shift
+        e = (inputs[x + 4] - zero) >> shift
+        f = (inputs[x + 5] - zero) >> shift
+        g = (inputs[x + 6] - zero) >> shift
+        h = (inputs[x + 7] - zero) >> shift
+        offset = (a + b + c + d + e + f + g + h) << 14
+        b -= a << 16
+        d -= c << 16
+        f -= e << 16
+        h -= g << 16
+        row = rows
+        while row:
+            x = table[at]
+            total = (x >> 16) * b - offset
+            total = x * a + total
+            x = table[at + 1]
+            total = (x >> 16) * d + total
+            total = x * c + total
+            x = table[at + 2]
+            total = (x >> 16) * f + total
+            total = x * e + total
+            x = table[at + 3]
+            total = (x >> 16) * h + total
+            total = (x * g + total) >> drop
+            x = row - 1
+            row = x
+            sums[x] = sums[x] + total
+            at += 4
+
+
+class Layer:
+    def __init__(
+        self, inputs: ptr32, width: int, table: ptr32, at: int, least: int, relu: int
+    ) -> None:
+        """`least` is the shift of the inputs at which products and biases share a scale."""
+        self.rows = table[at + 1]
+        self.values = words(self.rows + 7 & ~7)  # the next layer reads whole blocks
+        self._parts = inputs, width, table, at, least, relu, self.values
+
+    @micropython.native
+    def run(self, excess: int) -> int:
+        """From the inputs' excess to the outputs'."""
+        inputs, width, table, at, least, relu, values = self._parts
+        least -= excess
+        shift = find_shift(0, inputs, width, relu)
+        if shift < least:
+            shift = least
+        multiply(0, at, table, inputs, values, shift, shift - least)
+        return shift - least
+
+
+class Stack:
+    def __init__(self, features: ptr32, table: ptr32, at: int, logs: int, layers: tuple) -> None:
+        self.rows = count = len(features)
+        self.values = inputs = words(count + 7 & ~7)
+        runs = []
+        for layout in layers:
+            layer = Layer(self.values, self.rows, table, *layout)
+            self.values, self.rows = layer.values, layer.rows
+            runs.append(layer.run)
+        self._parts = features, inputs, count, table, at, logs, runs
+
+    @micropython.native
+    def run(self) -> int:
+        """The outputs' excess."""
+        features, inputs, count, table, at, logs, runs = self._parts
+        lift(logs, inputs, features, table, at + count)
+        decay(0, inputs, logs, 1 << 21, 6, CURVE)
+        centre(count, inputs, features, table, at, logs)
+        excess = 0
+        for run in runs:
+            excess = run(excess)
+        return excess

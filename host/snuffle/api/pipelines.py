@@ -1,0 +1,82 @@
+"""For users who train with scikit-learn themselves."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from snuffle.data.dataset import read_dataset
+from snuffle.data.timing import Floats
+from snuffle.errors import SnuffleError
+from snuffle.features.recipe import Recipe
+from snuffle.features.transformers import Extractor
+from snuffle.features.windows import blend
+from snuffle.files import PathLike
+from snuffle.learn.assembly import assemble
+from snuffle.learn.examples import Examples
+from snuffle.learn.lowering import fold_steps, lower
+from snuffle.learn.validation import Indices
+from snuffle.model.model import Model
+
+_PROBES = 500
+
+
+class LabelledWindows(NamedTuple):
+    windows: Floats  # (window, channel, time)
+    labels: NDArray[np.str_]
+    groups: Indices  # give these to the splitter, or the score will be too good
+
+
+def load_windows(dataset: PathLike, *, window: int = 60, hop: int | None = None) -> LabelledWindows:
+    """A dataset as scikit-learn's X, y and groups."""
+    recipe = Recipe.from_options(window=window, hop=hop, band=(1, 1))
+    examples = Examples.of(read_dataset(dataset), recipe)
+    labels = np.array(examples.data.labels)[examples.targets]
+    return LabelledWindows(examples.windows.samples, labels, examples.groups)
+
+
+def from_pipeline(pipeline: Any, dataset: PathLike) -> Model:
+    """A fitted Pipeline, or a search over one, as a model that can be saved, exported and flashed.
+
+    `dataset` is what it was fitted to, and gives the rate, the channels and their ranges.
+    """
+    pipeline = getattr(pipeline, "best_estimator_", pipeline)
+    extractor, *steps = _steps(pipeline)
+    if not isinstance(extractor, Extractor) or not steps:
+        raise SnuffleError(
+            f"cannot export a pipeline that starts with {type(extractor).__name__}: fit one that "
+            "goes from snuffle.RatioFeatures to a classifier"
+        )
+    try:
+        check_is_fitted(extractor)
+        check_is_fitted(steps[-1])
+    except NotFittedError:
+        raise SnuffleError("the pipeline is not fitted; call its fit first") from None
+    recipe = extractor.recipe_
+    examples = Examples.of(read_dataset(dataset), recipe)
+    if len(examples.data.channels) != extractor.n_channels_:
+        raise SnuffleError(
+            f"{dataset} has {len(examples.data.channels)} channels, and the pipeline takes "
+            f"{extractor.n_channels_}; give the dataset that it was fitted to"
+        )
+    front = fold_steps(steps[:-1], recipe.extract(examples.windows.samples))
+    classifier, classes = lower(front, steps[-1]), np.asarray(steps[-1].classes_)
+    if classes.ndim != 1 or len(classes) < 2:
+        raise SnuffleError("the pipeline must choose one of at least two labels; fit it to such")
+    model = assemble(examples, recipe, classifier, list(map(str, classes)), {})
+    probes = blend(examples.windows.samples, _PROBES)
+    if np.mean(classes[model.scores(probes).argmax(axis=1)] == pipeline.predict(probes)) < 0.995:
+        raise SnuffleError(
+            f"Snuffle's copy of {type(steps[-1]).__name__} does not predict as the pipeline does; "
+            "use its default options, or report this with your scikit-learn version"
+        )
+    return model
+
+
+def _steps(step: Any) -> list[Any]:
+    if isinstance(step, Pipeline):
+        return [leaf for _, each in step.steps for leaf in _steps(each)]
+    return [] if step is None or step == "passthrough" else [step]

@@ -1,0 +1,9 @@
+"""The names that options take. The command line imports this before any slow library."""
+
+from typing import Literal
+
+ClassifierName = Literal["linear-svm", "rbf-svm", "logistic", "tree", "forest", "mlp"]
+FeaturesName = Literal["tfr", "fft", "ar"]
+Backend = Literal["viper", "m2cgen"]
+Coating = Literal["particles", "polymers"]
+Pattern = Literal["hand", "m-sequence", "rectangular"]

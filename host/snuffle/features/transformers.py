@@ -1,0 +1,80 @@
+"""The feature sets as scikit-learn transformers, for windows of shape (window, channel, time)."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import ValidationError
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from snuffle.data.timing import Floats
+from snuffle.features.recipe import Recipe
+from snuffle.schema import first_problem
+
+
+class Extractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Fitting only notes the windows' shape. As in scikit-learn, bad input is a ValueError."""
+
+    features: ClassVar[str]
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        self.n_channels_, window = _checked(X).shape[1:]
+        options = {"features": self.features, "window": window, "hop": window}
+        try:
+            self.recipe_ = Recipe.model_validate(options | self.get_params())
+        except ValidationError as error:
+            raise ValueError(first_problem(error)) from None
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        windows, fitted = _checked(X), (self.n_channels_, self.recipe_.window)
+        if windows.shape[1:] != fitted:
+            raise ValueError(f"fitted to (channel, time) of {fitted}, but got {windows.shape[1:]}")
+        return self.recipe_.extract(windows)
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> NDArray[Any]:
+        """`input_features` are the channels' names."""
+        check_is_fitted(self)
+        numbered = [f"ch{n + 1}" for n in range(self.n_channels_)]
+        channels = numbered if input_features is None else list(input_features)
+        return np.array(self.recipe_.names(channels), object)
+
+
+class RatioFeatures(Extractor):
+    """Transfer function ratios of every pair of channels, in FFT bins `band`, inclusive."""
+
+    features = "tfr"
+
+    def __init__(self, band: tuple[int, int] = (1, 10)) -> None:
+        self.band = band
+
+
+class FftFeatures(Extractor):
+    """Each channel's own magnitudes and phases, in FFT bins `band`, inclusive."""
+
+    features = "fft"
+
+    def __init__(self, band: tuple[int, int] = (1, 10)) -> None:
+        self.band = band
+
+
+class ArFeatures(Extractor):
+    """Each channel's autoregressive coefficients."""
+
+    features = "ar"
+
+    def __init__(self, order: int = 6) -> None:
+        self.order = order
+
+
+def _checked(X: ArrayLike) -> Floats:
+    windows: Floats = check_array(X, dtype=np.float64, allow_nd=True)
+    if windows.ndim != 3 or not 2 <= windows.shape[1] <= 16:
+        raise ValueError(
+            f"expected shape (window, channel, time) with 2 to 16 channels, got {windows.shape}; "
+            "snuffle.load_windows gives that"
+        )
+    return windows

@@ -1,0 +1,65 @@
+"""A dataset as windows with numbered labels and groups, ready to learn from."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from snuffle.data.dataset import Dataset, name_key
+from snuffle.features.recipe import Recipe
+from snuffle.features.windows import Windows, cut_windows
+from snuffle.learn.validation import Indices, check_enough, number_groups, outer_blocks
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Examples:
+    data: Dataset
+    windows: Windows
+    entry_targets: Indices
+    entry_groups: Indices
+
+    @classmethod
+    def of(cls, data: Dataset, recipe: Recipe, labels: Sequence[str] | None = None) -> Self:
+        """`labels` are a model's. Any other is numbered -1, so that no answer to it is right."""
+        windows = cut_windows(data, recipe.window, recipe.hop)
+        known = {name_key(label): index for index, label in enumerate(labels or data.labels)}
+        if strangers := [label for label in data.labels if name_key(label) not in known]:
+            log.warning(
+                "the model was not trained on %s; naming them is an error", ", ".join(strangers)
+            )
+        targets = np.array([known.get(name_key(entry.label), -1) for entry in windows.entries])
+        return cls(data, windows, targets, number_groups(windows.entries))
+
+    @property
+    def targets(self) -> Indices:
+        return self.entry_targets[self.windows.owners]
+
+    @property
+    def groups(self) -> Indices:
+        return self.entry_groups[self.windows.owners]
+
+    def blocks(self, seed: int) -> Indices:
+        """Each window's outer fold. Refuses a dataset too small to hold any out."""
+        check_enough(self.data.labels, self.entry_targets, self.entry_groups)
+        return outer_blocks(self.targets, self.groups, seed)
+
+    def describe(self, seed: int) -> dict[str, Any]:
+        """What stands beside any score from these examples."""
+        from snuffle.learn.audit import find_confounds  # evaluate has no need of SciPy
+
+        entries = self.windows.entries
+        confounds = find_confounds(entries, self.entry_targets, self.entry_groups, seed)
+        return {
+            "chance": float(np.bincount(self.targets).max() / len(self.targets)),
+            "windows": len(self.targets),
+            "incomplete_windows": self.windows.incomplete,
+            "recordings": len(entries),
+            "groups": len(np.unique(self.entry_groups)),
+            "confounded": None if confounds is None else bool(confounds),
+            "confounds": confounds or [],
+            "simulated": self.data.settings.simulated,
+        }

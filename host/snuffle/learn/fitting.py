@@ -1,0 +1,121 @@
+"""Fits many candidates to one training set, sharing what they can, and sized to a board."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+
+from snuffle.data.timing import Floats
+from snuffle.learn.grids import Candidate
+from snuffle.learn.lowering import lower
+from snuffle.learn.pruning import GrownForest
+from snuffle.learn.validation import Indices
+from snuffle.model.kernel import Kernel
+from snuffle.model.model import Classifier
+from snuffle.model.stack import Layer, Stack
+
+Fullness = Callable[[Classifier], float]  # the share of the board's room that a classifier takes
+
+
+def estimator_for(candidate: Candidate, seed: int) -> Any:
+    match candidate.classifier:
+        case "forest":
+            return RandomForestClassifier(candidate.trees, random_state=seed)
+        case "tree":
+            return DecisionTreeClassifier(random_state=seed)
+        case "logistic":
+            return LogisticRegression(C=candidate.C, max_iter=1000)
+        case "linear-svm":
+            return LinearSVC(C=candidate.C, dual=False)
+        case "rbf-svm":
+            return SVC(C=candidate.C, gamma=candidate.gamma)
+    # Three times the usual step, for a third of the epochs, reaches the same loss.
+    return MLPClassifier(
+        candidate.layers,
+        alpha=candidate.alpha,
+        learning_rate_init=0.003,
+        max_iter=70,
+        random_state=seed,
+    )
+
+
+class Fitter:
+    """The scaler, the PCA and the largest forest are each fitted once."""
+
+    def __init__(
+        self,
+        table: Floats,
+        targets: Indices,
+        candidates: Sequence[Candidate],
+        fullness: Fullness,
+        seed: int,
+    ) -> None:
+        self._table = table
+        self.classes, self._targets = np.unique(targets, return_inverse=True)
+        self._most_trees = max(candidate.trees or 1 for candidate in candidates)
+        self._fullness = fullness
+        self._seed = seed
+        self._grown: dict[tuple[str, int], GrownForest] = {}
+
+    def fit(self, candidate: Candidate) -> Classifier | None:
+        """A classifier of `classes`, or None if the candidate cannot be made to fit the board."""
+        if candidate.components is None or len(self.classes) == 1:
+            return self._fit_trees(candidate)
+        pca = self._pca
+        axes = pca.layers[0].weights[:, : candidate.components]
+        front = Stack(pca.centre, pca.spread, (Layer(axes, np.zeros(axes.shape[1])),))
+        inputs = self._projected[:, : candidate.components]
+        if candidate.layers:
+            inputs = inputs.astype(np.float32)
+        share = 1.0
+        while True:
+            rows = self._thinned(share)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", ConvergenceWarning)  # held-out scores judge it
+                fitted = estimator_for(candidate, self._seed).fit(inputs[rows], self._targets[rows])
+            classifier = lower(front, fitted)
+            if (fullness := self._fullness(classifier)) <= 1:
+                return classifier
+            # Only fewer windows make for fewer support vectors.
+            if not isinstance(classifier, Kernel) or len(rows) == len(self.classes):
+                return None
+            share *= 0.95 / fullness
+
+    def _fit_trees(self, candidate: Candidate) -> Classifier | None:
+        kind = "forest" if candidate.trees else "tree"
+        key = kind, max(self._most_trees, candidate.trees or 1)
+        if key not in self._grown:
+            largest = estimator_for(Candidate(kind, trees=key[1]), self._seed)
+            self._grown[key] = GrownForest(largest.fit(self._table, self._targets))
+        part = self._grown[key].part(candidate.trees or 1, candidate.depth)
+        return part.largest(lambda trees: self._fullness(trees) <= 1)
+
+    def _thinned(self, share: float) -> Indices:
+        """That share of each class's rows, evenly spread, and at least one."""
+        kept = []
+        for target in range(len(self.classes)):
+            rows = np.flatnonzero(self._targets == target)
+            count = max(1, int(share * len(rows)))
+            kept.append(rows[np.arange(count) * len(rows) // count])
+        return np.sort(np.concatenate(kept))
+
+    @cached_property
+    def _pca(self) -> Stack:
+        scaler = StandardScaler()
+        with np.errstate(invalid="ignore"):  # constant features explain 0 / 0 of the variance
+            axes = PCA(svd_solver="full").fit(scaler.fit_transform(self._table)).components_.T
+        return Stack(scaler.mean_, scaler.scale_, (Layer(axes, np.zeros(axes.shape[1])),))
+
+    @cached_property
+    def _projected(self) -> Floats:
+        return self._pca(self._table)

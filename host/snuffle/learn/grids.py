@@ -1,0 +1,63 @@
+"""The candidates that tuning chooses among."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from itertools import product
+from typing import Any
+
+from snuffle.features.recipe import Recipe
+
+_COMPONENTS = (20, 40, 80, 10)
+_C = (1, 10, 100, 0.1)
+_DEPTHS = (None, 10, 5, 3)
+
+# These hold every winner that Imamura et al. report. A tie goes to the earlier value, and so does
+# the choice where there are too few groups to tune, so the safest come first.
+PAPER_GRIDS: dict[str, dict[str, Sequence[Any]]] = {
+    "forest": {"trees": (64, 128, 512), "depth": _DEPTHS},
+    "logistic": {"components": _COMPONENTS, "C": _C},
+    "linear-svm": {"components": _COMPONENTS, "C": _C},
+    "rbf-svm": {"components": _COMPONENTS, "C": _C, "gamma": (0.01, 0.001, 0.1)},
+    "mlp": {
+        "components": _COMPONENTS,
+        "alpha": (1, 0.1, 10),
+        "layers": ((128, 64, 32), (128, 128, 64)),
+    },
+    "tree": {"depth": _DEPTHS},
+}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    classifier: str
+    components: int | None = None
+    C: float | None = None
+    gamma: float | None = None
+    trees: int | None = None
+    depth: int | None = None
+    alpha: float | None = None
+    layers: tuple[int, ...] | None = None
+
+    def settings(self) -> dict[str, Any]:
+        found = {name: value for name, value in asdict(self).items() if value is not None}
+        return found | ({"layers": list(self.layers)} if self.layers else {})
+
+
+QUICK_FOREST = Candidate("forest", trees=100)
+
+
+def paper_grid(classifier: str, n_features: int, trees: int | None = None) -> list[Candidate]:
+    grid = dict(PAPER_GRIDS[classifier])
+    if "components" in grid:
+        grid["components"] = list(dict.fromkeys(min(n, n_features) for n in grid["components"]))
+    if trees and "trees" in grid:
+        grid["trees"] = [trees]
+    rows = product(*grid.values())
+    return [Candidate(classifier, **dict(zip(grid, row, strict=True))) for row in rows]
+
+
+def candidates_for(recipe: Recipe, n_features: int) -> list[Candidate]:
+    if recipe.recipe == "default" and recipe.classifier in (None, "forest"):
+        return [Candidate("forest", trees=recipe.trees) if recipe.trees else QUICK_FOREST]
+    names = [recipe.classifier] if recipe.classifier else PAPER_GRIDS
+    return [each for name in names for each in paper_grid(name, n_features, recipe.trees)]

@@ -1,0 +1,66 @@
+"""PCA score plots, and the Davies-Bouldin index."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from sklearn.decomposition import PCA
+from sklearn.metrics import davies_bouldin_score
+from sklearn.preprocessing import StandardScaler
+
+from snuffle.data.timing import Floats
+from snuffle.learn.validation import Indices
+from snuffle.report.canvas import colours, legend, panels, plot
+
+_MOST_POINTS = 3000
+
+
+class Clusters:
+    def __init__(self, table: Floats, targets: Indices) -> None:
+        standard = StandardScaler().fit_transform(table)
+        with np.errstate(invalid="ignore"):  # constant features explain 0 / 0 of the variance
+            pca = PCA(min(3, *table.shape), random_state=0).fit(standard)
+            self.points: Floats = pca.transform(standard)
+        self.shares: Floats = np.nan_to_num(pca.explained_variance_ratio_)
+        self.targets = targets
+        self.index = float(davies_bouldin_score(standard, targets))
+
+    def draw(
+        self, axes: Axes, pair: Sequence[int], classes: int, rows: slice, marker: str = "o"
+    ) -> None:
+        points, targets = self.points[rows][:, pair], self.targets[rows]
+        picks = np.random.default_rng(0).permutation(len(points))[:_MOST_POINTS]
+        ink = np.array([*colours(classes), (0.5, 0.5, 0.5, 1)])[targets[picks]]  # -1: a stranger
+        x, y = points[picks].T
+        width = 0.8 * (marker == "x")
+        axes.scatter(x, y, 12, ink, marker=marker, linewidths=width, alpha=0.6, rasterized=True)
+        for component, axis in zip(pair, "xy", strict=True):
+            low, high = np.quantile(self.points[:, component], [0.01, 0.99])
+            margin = 0.15 * (high - low) or 1
+            label = f"PC{component + 1} ({self.shares[component]:.0%})"
+            axes.set(**{f"{axis}lim": (low - margin, high + margin), f"{axis}label": label})
+
+
+@plot
+def score_plots(clusters: Clusters, labels: Sequence[str]) -> Figure:
+    pairs = [(0, 1), (0, 2), (1, 2)] if len(clusters.shares) > 2 else [(0, 1)]
+    figure, [row] = panels(1, len(pairs), 3.8)
+    for axes, pair in zip(row, pairs, strict=True):
+        clusters.draw(axes, pair, len(labels), slice(None))
+    legend(figure, labels)
+    return figure
+
+
+@plot
+def side_by_side(sets: Mapping[str, Clusters], labels: Sequence[str], trained: int) -> Figure:
+    """A panel for each feature set. Rows from `trained` on are the test set's."""
+    figure, [row] = panels(1, len(sets), 4, min(10, 2 + 4 * len(sets)))
+    tested = False
+    for axes, (name, clusters) in zip(row, sets.items(), strict=True):
+        clusters.draw(axes, (0, 1), len(labels), slice(trained))
+        if tested := len(clusters.targets) > trained:
+            clusters.draw(axes, (0, 1), len(labels), slice(trained, None), "x")
+        axes.set_title(f"{name}: Davies-Bouldin {clusters.index:.2f}")
+    legend(figure, labels, **({"train": "o", "test": "x"} if tested else {}))
+    return figure

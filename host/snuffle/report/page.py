@@ -1,0 +1,45 @@
+"""A report as one HTML file that needs nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from snuffle import __version__
+from snuffle.errors import SnuffleError
+from snuffle.files import PathLike, write_whole
+
+_MARK = b'<meta name="generator" content="Snuffle'
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: str
+    image: str | None = None  # a data URL
+    table: Sequence[Sequence[object]] = ()  # its first row is the header
+
+
+def report_path(report: PathLike | bool, beside: Path | None) -> Path | None:
+    """Where the report goes, if anywhere. It may replace only another report."""
+    if not isinstance(report, bool):
+        path = Path(report)
+    elif report and beside:
+        path = beside.with_suffix(".html")
+    else:
+        return None
+    if path.exists() and not (path.is_file() and _MARK in path.read_bytes()[:500]):
+        raise SnuffleError(f"{path} exists and is not a report; name another with --report")
+    return path
+
+
+def write_page(
+    path: Path, title: str, lead: str, result: dict[str, Any], sections: Sequence[Section]
+) -> None:
+    from jinja2 import Environment, PackageLoader
+
+    template = Environment(loader=PackageLoader(__package__, "."), autoescape=True)
+    html = template.get_template("page.html").render(
+        title=title, lead=lead, result=result, sections=sections, version=__version__
+    )
+    write_whole(path, html.encode())
