@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check bench
+.PHONY: demo test check oldest bench
 
 demo: .venv/installed
 	$(BIN)/snuffle demo
@@ -14,6 +14,10 @@ check: .venv/installed-dev .venv/stubs/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy --config-file firmware/mypy.ini --cache-dir .mypy_cache/firmware
+
+# Export reads scikit-learn's fitted attributes, so it is also tested on the oldest that we allow.
+oldest: .venv/installed-dev .venv/oldest/installed
+	PYTHONPATH=.venv/oldest $(BIN)/pytest -n auto tests/test_pipelines.py tests/test_trees.py
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.device
@@ -33,4 +37,9 @@ $(BIN)/pip:
 # In a folder of their own, or they would shadow CPython's standard library.
 .venv/stubs/installed: | $(BIN)/pip
 	$(BIN)/pip install --quiet --upgrade --target .venv/stubs 'micropython-rp2-stubs~=1.29.0'
+	touch $@
+
+.venv/oldest/installed: | $(BIN)/pip
+	$(BIN)/pip install --quiet --upgrade --target .venv/oldest \
+		'scikit-learn==1.5.*' 'numpy==2.0.*' 'scipy==1.13.*'
 	touch $@

@@ -17,13 +17,13 @@ from pathlib import Path
 import numpy as np
 from scipy.signal import get_window
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import snuffle
 from snuffle.data.dataset import read_dataset
 from snuffle.data.timing import Floats
-from snuffle.features.windows import cut_windows
-from snuffle.learn.validation import held_out_folds, number_groups
+from snuffle.features.recipe import Recipe
+from snuffle.learn.examples import Examples
 
 
 def seconds(work: Callable[[], object], repeats: int = 3) -> float:
@@ -50,10 +50,12 @@ def compare(title: str, plain_s: float, snuffle_s: float) -> None:
 
 
 def time_library(folder: Path, output: Path) -> None:
-    data = read_dataset(folder)
-    windows = cut_windows(data, 60, 60)
-    targets = np.array([data.labels.index(e.label) for e in windows.entries])[windows.owners]
-    folds = held_out_folds(targets, number_groups(windows.entries)[windows.owners], seed=0)
+    examples = Examples.of(read_dataset(folder), Recipe())
+    windows, targets, folds = (
+        examples.windows,
+        examples.targets,
+        PredefinedSplit(examples.blocks(0)),
+    )
     forest = RandomForestClassifier(100, random_state=0)
 
     def plain_train() -> None:
@@ -65,7 +67,7 @@ def time_library(folder: Path, output: Path) -> None:
         return np.asarray(forest.predict_proba(plain_features(samples)))
 
     print(f"{'':28}{'plain s':>10}{'Snuffle s':>10}")
-    train = partial(snuffle.train, folder, output, board="none")
+    train = partial(snuffle.train, folder, output, board="none", report=False)
     compare("train", seconds(plain_train, 1), seconds(train, 1))
     model = snuffle.load_model(output)
     np.testing.assert_allclose(model.scores(windows.samples), plain_scores(windows.samples))

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 import snuffle
+from tests.helpers import ESTIMATORS, REDUCE, fitted_model
 
 settings.register_profile(
     "snuffle", derandomize=True, database=None, deadline=None, max_examples=40
@@ -64,7 +65,7 @@ def solvents_later(tmp_path_factory):
 @pytest.fixture(scope="session")
 def model_file(solvents, tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "solvents.model"
-    snuffle.train(solvents, path)
+    snuffle.train(solvents, path, report=False)
     return path
 
 
@@ -78,3 +79,9 @@ def sniffer(model):
     with snuffle.VirtualSniffer(speed=0, seed=0, model=model) as started:
         assert started.interpreter == "MicroPython"
         yield started
+
+
+@pytest.fixture(scope="session", params=ESTIMATORS)
+def each_model(request, solvents):
+    """Scaler, PCA, and each kind of classifier in turn."""
+    return fitted_model(solvents, *REDUCE, ESTIMATORS[request.param])[1]

@@ -1,12 +1,36 @@
 import contextlib
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 from scipy.signal import lfilter
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 
+import snuffle
 from snuffle.device.link import Link
 from snuffle.device.ports import open_port
+
+ODD_LABELS = ('it\'s "µ"', "=1+1 */ $x$", "../x\\n{0}??/", "<b>, 蒜")
+REDUCE = StandardScaler(), PCA(20, random_state=0)
+ESTIMATORS = {
+    "linear-svm": LinearSVC(),
+    "linear-svc": SVC(kernel="linear"),
+    "rbf-svm": SVC(C=100, gamma=0.001),  # its weights all but cancel
+    "logistic": LogisticRegression(),
+    "tree": DecisionTreeClassifier(random_state=0),
+    "forest": RandomForestClassifier(15, random_state=0),
+    "mlp": MLPClassifier((24, 12), learning_rate_init=0.01, max_iter=60, random_state=0),
+}
 
 
 def run_snuffle(*arguments, **options):
@@ -48,3 +72,12 @@ def write_dataset(folder, classes=2, takes=2, seed=0, rate_hz=20, scales=1, **sh
             samples = response(rng, label, **shape) * scales
             write_recording(folder / f"gas{label:02}" / f"{take}.csv", samples, rate_hz)
     return folder
+
+
+def fitted_model(dataset, *steps):
+    """A user's own pipeline, and Snuffle's model of it."""
+    windows, labels, _ = snuffle.load_windows(dataset)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        pipeline = clone(make_pipeline(snuffle.RatioFeatures(), *steps)).fit(windows, labels)
+    return pipeline, snuffle.from_pipeline(pipeline, dataset)

@@ -53,7 +53,7 @@ def test_the_tutorial_and_the_python_example_run(tmp_path):
         result = run_snuffle(*shlex.split(line), cwd=tmp_path)
         assert result.returncode == 0, result.stderr
         outputs.append(result.stdout)
-    assert any(output.startswith("garlic, ") for output in outputs)
+    assert any(output.startswith("mint, ") for output in outputs)
     [example] = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/python.md").read_text())
     output = subprocess.check_output([sys.executable, "-c", example], cwd=tmp_path, text=True)
     assert output.splitlines()[-1] == "ok water"
@@ -84,7 +84,7 @@ def test_virtual_prints_a_port_that_other_commands_can_use(model_file, tmp_path)
     with subprocess.Popen(command, **options) as process:
         try:
             port = process.stdout.readline().strip()
-            assert as_json("flash", model_file, "--port", port)[0]["replayed_windows"] == 12
+            assert as_json("flash", model_file, "--port", port)[0]["replayed_windows"] == 24
             assert as_json("sniff", "--port", port)[0]["answer"] == "water"
             with linked(port):
                 assert "is in use" in run_snuffle("sniff", "--port", port).stderr

@@ -9,7 +9,7 @@ from benchmarks.device import time_kernels
 from benchmarks.precision import Chain, error_db, reference_bins
 from snuffle.data.dataset import read_dataset
 from snuffle.export.fft import LENGTHS
-from snuffle.export.micropython import device_scale
+from snuffle.export.scale import FeatureScale
 from snuffle.features.gate import Gate
 from snuffle.features.ratios import ratio_features
 from snuffle.features.windows import cut_windows
@@ -67,7 +67,9 @@ def test_ratios_match_float_at_any_pair_of_levels(chain, seed, bits):
     counts = np.array(
         [rng.integers(-(2**n), 2**n, 60) + rng.integers(-(2**22), 2**22) for n in bits]
     )
-    expected = device_scale(ratio_features(counts[None] * 1.0, (1, 10))[0], np.arange(20) >= 10)
+    expected = FeatureScale.of_ratios(20).levels(
+        ratio_features(counts[None] * 1.0, (1, 10))[0], np.arange(20)
+    )
     errors = (chain.features(counts) - expected + 2**19) % 2**20 - 2**19
     assert np.median(abs(errors[:10])) / 2**14 < 5e-4  # octaves
     assert np.median(abs(errors[10:])) / 2**20 < 5e-5  # turns
@@ -78,7 +80,9 @@ def test_degenerate_windows_match_float(chain):
     noise = np.random.default_rng(0).integers(-999, 999, 60)
     for other in (np.full(60, 5), -noise, noise, np.eye(60, dtype=int)[0] * 77):
         counts = np.array([noise, other])
-        expected = device_scale(ratio_features(counts[None] * 1.0, (1, 10))[0], np.arange(20) >= 10)
+        expected = FeatureScale.of_ratios(20).levels(
+            ratio_features(counts[None] * 1.0, (1, 10))[0], np.arange(20)
+        )
         errors = (chain.features(counts) - expected + 2**19) % 2**20 - 2**19
         assert abs(errors).max() < 60
 

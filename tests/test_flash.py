@@ -11,9 +11,7 @@ import snuffle
 from snuffle import SnuffleError
 from snuffle.device import bundle
 from snuffle.virtual import sniffer as virtual
-from tests.helpers import linked, write_dataset
-
-ODD_LABELS = ('it\'s "µ"', "=1+1", "../x\\n{0}", "<b>, 蒜")
+from tests.helpers import ODD_LABELS, linked, write_dataset
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +93,7 @@ def test_a_power_cut_at_any_step_leaves_the_old_or_the_new_model(
 
 def test_a_model_that_answers_wrongly_never_becomes_active(sniffer, model):
     wrong = dataclasses.replace(model, check_scores=model.check_scores[:, ::-1])
-    with pytest.raises(SnuffleError, match="does not answer as the host does"):
+    with pytest.raises(SnuffleError, match="does not answer as the float model does"):
         snuffle.flash(wrong, port=sniffer.port)
     assert running_model(sniffer.port) == model.id
     assert stored(sniffer) == ["active.txt", "firmware", "main.py", "model"]
@@ -161,4 +159,4 @@ def test_the_architecture_comes_from_the_interpreter():
 
 def test_micropython_with_no_native_code_runs_the_same_firmware(model, monkeypatch):
     monkeypatch.setattr(bundle, "native_arch", lambda _: None)
-    assert snuffle.flash(model, port="virtual")["replayed_windows"] == 12
+    assert snuffle.flash(model, port="virtual")["replayed_windows"] == 24

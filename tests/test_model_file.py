@@ -42,10 +42,11 @@ def test_saving_changes_nothing(model, model_file, tmp_path):
     ("name", "change", "words"),
     [
         ("model.json", lambda raw: json.dumps(json.loads(raw) | {"format": 2}), "upgrade Snuffle"),
-        ("model.json", lambda raw: json.dumps(json.loads(raw) | {"labels": 3}), "labels"),
+        ("model.json", lambda raw: raw.replace(b'"labels": [', b'"labels": [3, '), "labels"),
+        ("model.json", lambda raw: raw.replace(b'"family": "', b'"family": "x'), "family"),
         ("model.json", lambda raw: "[]", "damaged"),
-        ("trees/roots.npy", lambda raw: npy(np.array([print], object)), "allow_pickle"),
-        ("trees/children.npy", lambda raw: npy(np.load(io.BytesIO(raw)) * 0), "inconsistent"),
+        ("arrays/0.npy", lambda raw: npy(np.array([print], object)), "allow_pickle"),
+        ("arrays/3.npy", lambda raw: npy(np.load(io.BytesIO(raw)) * 0), "inconsistent"),
     ],
 )
 def test_a_newer_or_altered_model_is_refused(tmp_path, name, change, words):

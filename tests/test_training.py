@@ -11,7 +11,7 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 import snuffle
 from snuffle import SnuffleError
 from snuffle.data.manifest import read_manifest, write_manifest
-from snuffle.learn.validation import held_out_folds
+from snuffle.learn.validation import outer_blocks
 from tests.helpers import response, write_dataset, write_recording
 
 
@@ -30,9 +30,9 @@ def test_the_score_is_plain_scikit_learns(solvents, model):
 def test_each_window_is_tested_once_and_no_group_straddles_a_fold(recordings):
     targets, sizes = np.array(recordings).T
     groups = np.repeat(np.arange(len(sizes)), sizes)
-    folds = held_out_folds(np.repeat(targets, sizes), groups, seed=0)
-    assert sorted(np.concatenate([test for _, test in folds])) == list(range(len(groups)))
-    assert not any(set(groups[fit]) & set(groups[test]) for fit, test in folds)
+    blocks = outer_blocks(np.repeat(targets, sizes), groups, seed=0)
+    assert set(blocks) == set(range(blocks.max() + 1))
+    assert all(len(set(blocks[groups == group])) == 1 for group in groups)
 
 
 def test_labels_that_mean_nothing_score_chance_even_with_overlap_and_copies(tmp_path):

@@ -6,7 +6,7 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
 from snuffle.export.trees import addressable, pack_trees, table_bytes
-from snuffle.model.lowering import GrownForest
+from snuffle.learn.pruning import GrownForest
 from snuffle.model.trees import Trees
 from snuffle_firmware.infer.forest import Forest
 from snuffle_firmware.infer.verdict import CERTAIN
@@ -23,7 +23,7 @@ def fitted(classes, **options):
 @pytest.mark.parametrize("classes", [2, 5, 50])
 def test_scores_are_scikit_learns(classes):
     forest, probes = fitted(classes, min_samples_leaf=2)
-    trees = GrownForest(forest, classes).cut()
+    trees = GrownForest(forest).cut()
     for row, split in enumerate(range(0, 200, 2)):  # on thresholds, where float32 decides
         probes[row, trees.features[split]] = trees.thresholds[split]
     trees.check(12, classes)
@@ -39,7 +39,7 @@ def test_pruning_is_scikit_learns_min_impurity_decrease():
         RandomForestClassifier(10, random_state=0, min_impurity_decrease=least / 500)
         for least in (0, 2.123)
     )
-    trees = GrownForest(whole.fit(table, targets), 3).cut(2.123)
+    trees = GrownForest(whole.fit(table, targets)).cut(2.123)
     probes = rng.normal(size=(200, 1))
     np.testing.assert_allclose(
         trees.scores(probes), pruned.fit(table, targets).predict_proba(probes)
@@ -47,18 +47,25 @@ def test_pruning_is_scikit_learns_min_impurity_decrease():
 
 
 def test_pruning_fills_the_room_and_no_more():
-    grown = GrownForest(fitted(5)[0], 5)
+    grown = GrownForest(fitted(5)[0])
     assert 9_800 < table_bytes(grown.largest(lambda trees: table_bytes(trees) <= 10_000)) <= 10_000
     assert grown.largest(lambda trees: table_bytes(trees) <= 100) is None
 
 
-def test_a_fold_that_lacks_a_class_keeps_the_numbering():
-    forest = RandomForestClassifier(5, bootstrap=False).fit([[0], [1]], [0, 2])
-    assert GrownForest(forest, 3).cut().scores(np.array([[1.0]])).tolist() == [[0, 0, 1]]
+def test_a_part_is_scikit_learns_smaller_forest():
+    rng = np.random.default_rng(0)
+    table, probes = rng.normal(size=(500, 1)), rng.normal(size=(200, 1))
+    targets = np.digitize(table[:, 0] + rng.normal(0, 0.5, 500), [-0.5, 0.5])
+    large, small = (
+        RandomForestClassifier(trees, max_depth=depth, random_state=0).fit(table, targets)
+        for trees, depth in ((12, None), (5, 3))
+    )
+    found = GrownForest(large).part(5, 3).cut().scores(probes)
+    np.testing.assert_allclose(found, small.predict_proba(probes))
 
 
 def device_scores(trees, levels, features):
-    table = array("I", pack_trees(trees, levels))
+    table = array("I", pack_trees(trees, levels).tobytes())
     forest = Forest(array("I", features), table, len(trees.roots), trees.leaves.shape[1])
     forest.run()
     return np.array(forest.values) / CERTAIN
@@ -70,7 +77,7 @@ def test_the_packed_table_votes_as_the_trees_do(classes):
     table = rng.integers(0, 40, (900, 2048)) * 26_000  # coarse, so that probes land on thresholds
     forest = RandomForestClassifier(15, random_state=0)
     forest.fit(table[:800], rng.integers(0, classes, 800))
-    trees = GrownForest(forest, classes).cut(1.0)
+    trees = GrownForest(forest).cut(1.0)
     found = [device_scores(trees, trees.thresholds, row) for row in table[800:]]
     np.testing.assert_allclose(found, trees.scores(table[800:]), atol=1e-4)
 

@@ -63,6 +63,8 @@ def train(
     if output and Path(output).exists() and not _is_model(Path(output)):
         raise SnuffleError(f"{output} exists and is not a model; choose another name with -o")
     page = report_path(report, Path(output) if output else None)
+    if page and output and page.resolve() == Path(output).resolve():
+        raise SnuffleError(f"the report would take the model's own name, {page}; end -o in .model")
     examples = Examples.of(read_dataset(dataset), method)
     problem = pose(examples, method, target, seed)
 

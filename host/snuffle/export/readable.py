@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from m2cgen import ast
-from m2cgen.assemblers.utils import add, gt, lte, mul, sub
+from m2cgen.assemblers.utils import apply_bin_op, gt, lte, mul, sub
 from m2cgen.interpreters import CInterpreter, PythonInterpreter
 
 from snuffle.data.timing import Floats
@@ -50,7 +50,8 @@ def python_source(model: Model) -> str:
 def c_source(model: Model) -> str:
     code = CInterpreter().interpret(expression(model.classifier))
     labels = ", ".join(f'"{"".join(map(_c_character, each.encode()))}"' for each in model.labels)
-    return f"/* {_usage(model)}*/\n\nconst char *const LABELS[] = {{{labels}}};\n\n{code}"
+    head = f"/* {_usage(model)}*/\n\n#include <math.h>\n"  # m2cgen forgets it for a softmax
+    return f"{head}\nconst char *const LABELS[] = {{{labels}}};\n\n{code}"
 
 
 def _usage(model: Model) -> str:
@@ -82,12 +83,21 @@ def _sum(terms: Sequence[Expr]) -> Expr:
     if len(terms) == 1:
         return terms[0]
     starts = range(0, len(terms), _TERMS_A_LINE)
-    return _sum([IdExpr(reduce(add, terms[at : at + _TERMS_A_LINE])) for at in starts])
+    return _sum([IdExpr(reduce(_add, terms[at : at + _TERMS_A_LINE])) for at in starts])
+
+
+def _add(left: Expr, right: Expr) -> Expr:
+    return apply_bin_op(left, right, ast.BinNumOpType.ADD)
 
 
 def _affine(inputs: Sequence[Expr], weights: Floats, bias: Floats) -> list[Expr]:
     return [
-        _sum([ast.NumVal(b), *(mul(inputs[n], ast.NumVal(row[n])) for n in row.nonzero()[0].tolist())])
+        _sum(
+            [
+                ast.NumVal(b),
+                *(mul(inputs[n], ast.NumVal(row[n])) for n in row.nonzero()[0].tolist()),
+            ]
+        )
         for row, b in zip(weights.T, bias, strict=True)
     ]
 

@@ -33,8 +33,8 @@ class Clusters:
         picks = np.random.default_rng(0).permutation(len(points))[:_MOST_POINTS]
         ink = np.array([*colours(classes), (0.5, 0.5, 0.5, 1)])[targets[picks]]  # -1: a stranger
         x, y = points[picks].T
-        width = 0.8 * (marker == "x")
-        axes.scatter(x, y, 12, ink, marker=marker, linewidths=width, alpha=0.6, rasterized=True)
+        size, width, alpha = (26, 1, 1) if marker == "x" else (12, 0, 0.6)
+        axes.scatter(x, y, size, ink, marker=marker, linewidths=width, alpha=alpha, rasterized=True)
         for component, axis in zip(pair, "xy", strict=True):
             low, high = np.quantile(self.points[:, component], [0.01, 0.99])
             margin = 0.15 * (high - low) or 1

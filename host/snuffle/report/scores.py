@@ -62,6 +62,7 @@ def curves(studies: Mapping[str, tuple[Points, str]], chance: float) -> Figure:
         x, mean, spread = np.array([[p[key], p["mean"], p["spread"]] for p in points]).T
         axes.errorbar(x, mean, spread, fmt="o-", capsize=3, markersize=4)
         axes.set(xlabel=label, xlim=(0, None))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         _accuracy_axis(axes, chance)
         axes.label_outer()
     return figure
