@@ -50,7 +50,7 @@ def compare(title: str, plain_s: float, snuffle_s: float) -> None:
 
 
 def time_library(folder: Path, output: Path) -> None:
-    examples = Examples.of(read_dataset(folder), Recipe())
+    examples = Examples.of(read_dataset(folder), Recipe.from_options())
     windows, targets, folds = (
         examples.windows,
         examples.targets,

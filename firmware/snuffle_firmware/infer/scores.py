@@ -40,7 +40,7 @@ def largest(at: int, values: ptr32) -> int:
 
 
 @micropython.viper
-def total(at: int, values: ptr32) -> int:
+def add_up(at: int, values: ptr32) -> int:
     result = 0
     while at:
         at -= 1
@@ -68,4 +68,4 @@ class Scores:
         if pairwise:
             couple(0, outputs, logits, scores, classes)
         decay(0, logits, classes, largest(classes, logits), exponent + 20, CURVE)
-        share_out(classes, logits, scores, (1 << 29) // total(classes, logits))
+        share_out(classes, logits, scores, (1 << 29) // add_up(classes, logits))
