@@ -54,9 +54,10 @@ def test_the_tutorial_and_the_python_example_run(tmp_path):
         assert result.returncode == 0, result.stderr
         outputs.append(result.stdout)
     assert any(output.startswith("mint, ") for output in outputs)
-    [example] = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/python.md").read_text())
+    blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/python.md").read_text())
+    example = "".join(blocks)
     output = subprocess.check_output([sys.executable, "-c", example], cwd=tmp_path, text=True)
-    assert output.splitlines()[-1] == "ok water"
+    assert "ok water" in output.splitlines() and (tmp_path / "mine.model").exists()
 
 
 def test_json_keys(solvents, solvents_later, model_file):
