@@ -22,6 +22,7 @@ oldest: .venv/installed-dev .venv/oldest/installed
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.device
 	$(BIN)/python -m benchmarks.host
+	$(BIN)/python -m benchmarks.search
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -42,8 +42,8 @@ def time_kernels(model: Model, windows: Floats) -> Measured:
     nose = load_nose(model, core.viper)
     times_us, tops = [], []
     for window in windows:
-        nose.restart(replay=True)
-        for counts in model.to_counts(window.T):
+        nose.verdict.restart()
+        for counts in model.to_counts(window.T)[0]:
             core.cycles.clear()  # only the last sample stands between the window and its answer
             nose.feed(array("i", counts), 0)
         times_us.append({name: 1e6 * cycles / CLOCK_HZ for name, cycles in core.cycles.items()})
@@ -65,7 +65,7 @@ def _bench_each(model: Model, windows: Floats, image: Path, files: Path) -> Meas
         link = Link(serial_port, timeout_s=120)
         link.greet()
         for window in windows:
-            tops.append(int(replay_windows(link, model, window[None])[0][0]))
+            tops.append(replay_windows(link, model, window[None])[0]["top"])
             [(_, fields)] = link.command("bench")
             times_us.append({name.removesuffix("_us"): fields[name] for name in sorted(fields)})
     return times_us, tops
@@ -96,6 +96,7 @@ def main() -> None:
             snuffle.simulate(train)
             snuffle.simulate(test, rounds=6, day=7, seed=1)
         model, trained = snuffle.train(train, classifier=arguments.classifier)
+        assert isinstance(model, Model)
         accuracy = snuffle.evaluate(model, test)["accuracy"]
         data = read_dataset(test, model.header.source)
     print(
@@ -104,7 +105,7 @@ def main() -> None:
         + " (simulated)"
         * data.settings.simulated
     )
-    windows = cut_windows(data, model.recipe.window, model.recipe.hop).samples
+    windows = cut_windows(data, model.recipe).samples
     windows = np.random.default_rng(0).permutation(windows)[:_KERNEL_WINDOWS]
     report("Kernels alone, emulated", time_kernels(model, windows), model.scores(windows))
     if arguments.image:

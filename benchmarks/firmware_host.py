@@ -26,4 +26,6 @@ def firmware_with(viper: Callable[[Kernel], Kernel]) -> Iterator[None]:
 
 def load_nose(model: Model, viper: Callable[[Kernel], Kernel]) -> Any:
     with firmware_with(viper):
-        return load_generated(generate(model))
+        module, nose = load_generated(generate(model))
+    nose.restart(*module.REPLAY_SCALE, True)
+    return nose

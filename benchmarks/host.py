@@ -70,6 +70,7 @@ def time_library(folder: Path, output: Path) -> None:
     train = partial(snuffle.train, folder, output, board="none", report=False)
     compare("train", seconds(plain_train, 1), seconds(train, 1))
     model = snuffle.load_model(output)
+    assert isinstance(model, snuffle.Model)
     np.testing.assert_allclose(model.scores(windows.samples), plain_scores(windows.samples))
     for samples in (windows.samples[:1], windows.samples[:30], windows.samples):
         plain_s, snuffle_s = (seconds(partial(f, samples)) for f in (plain_scores, model.scores))

@@ -20,6 +20,7 @@ from benchmarks.firmware_host import Kernel, firmware_with
 from snuffle.data.dataset import read_dataset
 from snuffle.data.timing import Floats
 from snuffle.export.fft import generate_fft
+from snuffle.features.recipe import Recipe
 from snuffle.features.windows import cut_windows
 from snuffle_firmware.protocol import MAX_COUNT
 
@@ -78,7 +79,7 @@ def error_db(found: Bins, expected: Bins) -> Floats:
 def main() -> None:
     print(f"{'':20}{'median dB':>10}{'worst dB':>10}")
     for folder in map(Path, sys.argv[1:]):
-        windows = cut_windows(read_dataset(folder), 60, 60).samples
+        windows = cut_windows(read_dataset(folder), Recipe.from_options()).samples
         scales = MAX_COUNT / abs(windows).max(axis=(0, 2))[:, None]
         chain = Chain(60, (1, 10), windows.shape[1])
         errors: list[float] = []

@@ -85,3 +85,22 @@ def sniffer(model):
 def each_model(request, solvents):
     """Scaler, PCA, and each kind of classifier in turn."""
     return fitted_model(solvents, *REDUCE, ESTIMATORS[request.param])[1]
+
+
+@pytest.fixture(scope="session")
+def liquors(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("liquors")
+    snuffle.simulate(folder, samples="liquors")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def unseen_liquors(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unseen")
+    snuffle.simulate(folder, samples="unseen-liquors", seed=1)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def meter(liquors):
+    return snuffle.train(liquors)[0]

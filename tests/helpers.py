@@ -81,3 +81,21 @@ def fitted_model(dataset, *steps):
         warnings.simplefilter("ignore", ConvergenceWarning)
         pipeline = clone(make_pipeline(snuffle.RatioFeatures(), *steps)).fit(windows, labels)
     return pipeline, snuffle.from_pipeline(pipeline, dataset)
+
+
+def write_cycles(folder, values, seed=0, channels=2, rate_hz=18.5):
+    """Resistive sensors: each falls by a power of the value, in two cycles of 6 s and 5 s."""
+    rng, seconds = np.random.default_rng(seed), np.arange(int(25 * rate_hz)) / rate_hz
+    gas = (seconds >= 3) & ((seconds - 3) % 11 < 6)
+    for number, value in enumerate(values):
+        poles = np.linspace(0.9, 0.97, channels)
+        uptakes = np.column_stack([lfilter([1 - p], [1, -p], gas * value) for p in poles])
+        samples = 200 * rng.lognormal(0, 0.03, channels) * (1 + uptakes) ** -0.4
+        write_recording(
+            folder / f"{number}.csv", samples + rng.normal(0, 0.05, samples.shape), rate_hz
+        )
+    rows = [f"{number}.csv,{value}" for number, value in enumerate(values)]
+    (folder / "manifest.csv").write_text("\n".join(["file,value", *rows]))
+    timing = "start_s = 3\nsample_s = 6\npurge_s = 5\ncycles = 2"
+    (folder / "dataset.toml").write_text(f'unit = "ppm"\n[exposure]\n{timing}')
+    return folder

@@ -40,7 +40,7 @@ def ask(port, typed):
 def test_a_person_can_type_and_correct(terminal):
     echo, *listed, _ = ask(terminal, b"HELX\x7fP\r")
     assert echo == "HELX\b \bP"
-    commands = ["help", "info", "stream", "sniff", "stop", "replay", "bench"]
+    commands = ["help", "info", "stream", "pump", "sniff", "stop", "replay", "bench"]
     assert [line.split()[1] for line in listed] == commands
 
 

@@ -27,7 +27,7 @@ def test_cpython_gives_the_very_same_scores(model, solvents_later, request):
         with snuffle.VirtualSniffer(model=model) as sniffer, linked(sniffer.port) as link:
             assert sniffer.interpreter == interpreter
             events.append(
-                [fields["scores"] for name, fields in link.replay(counts) if name == "look"]
+                [fields["scores"] for name, fields in link.replay(*counts) if name == "look"]
             )
         request.getfixturevalue("no_micropython")
     assert len(events[0]) > 20
@@ -38,7 +38,7 @@ def test_predict_gives_the_devices_sniffs(model, sniffer, solvents_later):
     with linked(sniffer.port) as link:
         for path in sorted(solvents_later.glob("0*.csv"))[:4]:
             recording = read_recording(path)
-            events = link.replay(model.to_counts(recording.samples))
+            events = link.replay(*model.to_counts(recording.samples))
             device = [(e["status"], e["label"], e["samples"]) for n, e in events if n == "answer"]
             host = [(s.status, s.answer, s.seconds * 20) for s in sniff_recording(model, recording)]
             assert device == host
@@ -63,10 +63,9 @@ def test_other_arrays_windows_and_units(tmp_path, shape, options):
 
 def test_counts_beyond_the_training_range_are_scaled_and_not_clipped(model):
     samples = model.check_windows[0].T
-    counts = model.to_counts(samples * 1000)
+    counts, halvings = model.to_counts(samples * 1000)
     assert 2**22 <= abs(counts).max() < 2**23 - 1
-    scales = counts / model.to_counts(samples)
-    np.testing.assert_allclose(scales, scales[0, 0], rtol=1e-4)
+    np.testing.assert_allclose(counts / model.to_counts(samples)[0], 1000 / 2**halvings, rtol=1e-4)
 
 
 def test_a_look_and_the_interrupt_allocate_nothing(sniffer):

@@ -22,7 +22,7 @@ from snuffle.device.bundle import write_installed
 from snuffle.export.budget import check_fit
 from snuffle.export.check import check_generated
 from snuffle.export.families import pack
-from snuffle.export.micropython import generate
+from snuffle.export.micropython import generate, imports_for
 from snuffle.export.scale import MIDDLE, PER_OCTAVE, FeatureScale
 from snuffle.model.dense import Dense
 from snuffle.model.kernel import Kernel
@@ -40,7 +40,7 @@ def fixed_point_scores(classifier, levels, viper=lambda kernel: kernel):
     packed = pack(classifier, scale)
     names = {"table": array("I", packed.table), "features": array("I", levels[0])}
     with firmware_with(viper):
-        exec("\n".join([*packed.imports, *map(" = ".join, packed.stages.items())]), names)
+        exec("\n".join([*imports_for(" ".join(packed.lines)), *packed.lines]), names)
     found = []
     for row in levels:
         names["features"][:] = array("I", row)
@@ -48,7 +48,7 @@ def fixed_point_scores(classifier, levels, viper=lambda kernel: kernel):
             names[stage].run()
         found.append(np.array(names[stage].values) / CERTAIN)
     logs, rest = np.hsplit(levels - MIDDLE, [scale.logs])
-    floats = np.hstack([np.exp2(logs / PER_OCTAVE), rest * scale.unit])
+    floats = np.hstack([np.exp2(logs / PER_OCTAVE), rest * scale.units[scale.logs :]])
     return np.array(found), classifier.scores(floats)
 
 

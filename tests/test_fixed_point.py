@@ -99,7 +99,7 @@ def test_the_gate_matches_float(chain, seed, walk, flat):
 
 
 def test_a_look_takes_under_3_ms_and_agrees_with_the_host(model, solvents_later):
-    windows = cut_windows(read_dataset(solvents_later), 60, 60).samples[::8]
+    windows = cut_windows(read_dataset(solvents_later), model.recipe).samples[::8]
     times_us, tops = time_kernels(model, windows)
     assert tops == model.scores(windows).argmax(axis=1).tolist()
     assert max(each["total"] for each in times_us) < 3000  # emulated cycles, so it never varies

@@ -16,7 +16,7 @@ from tests.helpers import ODD_LABELS, linked, write_dataset
 
 @pytest.fixture(scope="module")
 def other(model):
-    return dataclasses.replace(model, header=model.header.model_copy(update={"labels": ODD_LABELS}))
+    return dataclasses.replace(model, labels=ODD_LABELS)
 
 
 def running_model(port):
@@ -92,7 +92,7 @@ def test_a_power_cut_at_any_step_leaves_the_old_or_the_new_model(
 
 
 def test_a_model_that_answers_wrongly_never_becomes_active(sniffer, model):
-    wrong = dataclasses.replace(model, check_scores=model.check_scores[:, ::-1])
+    wrong = dataclasses.replace(model, check_outputs=model.check_outputs[:, ::-1])
     with pytest.raises(SnuffleError, match="does not answer as the float model does"):
         snuffle.flash(wrong, port=sniffer.port)
     assert running_model(sniffer.port) == model.id

@@ -38,8 +38,7 @@ def compiled(source, folder, real=np.float64):
 
 
 def test_python_and_c_give_the_models_scores_and_labels(each_model, solvents_later, tmp_path):
-    header = each_model.header.model_copy(update={"labels": ODD_LABELS})
-    model = dataclasses.replace(each_model, header=header)
+    model = dataclasses.replace(each_model, labels=ODD_LABELS)
     snuffle.export_model(model, tmp_path, backend="m2cgen", board="none")
     table = model.recipe.extract(snuffle.load_windows(solvents_later).windows)
     expected = model.classifier.scores(table)

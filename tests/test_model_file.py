@@ -28,7 +28,7 @@ def npy(array):
 
 def test_format_1_models_and_recordings_still_open_and_answer():
     model = snuffle.load_model(STORED / "format-1.model")
-    np.testing.assert_allclose(model.scores(model.check_windows), model.check_scores)
+    np.testing.assert_allclose(model.scores(model.check_windows), model.check_outputs)
     assert snuffle.evaluate(model, STORED / "format-1")["trained_on"] == 4
     assert snuffle.predict(model, next(STORED.glob("format-1/*-water.csv")))["answer"] == "water"
 

@@ -54,8 +54,8 @@ def test_a_real_board_waits_for_the_user(tmp_path, sniffer, monkeypatch):
 def test_lost_and_clipped_samples_are_counted_and_left_empty(tmp_path, monkeypatch, caplog):
     stream = Link.stream
 
-    def faulty(link, count):
-        for sequence, _, counts in stream(link, count):
+    def faulty(*arguments):
+        for sequence, _, counts in stream(*arguments):
             if sequence != 7:
                 yield sequence, {3: 1, 70: 2}.get(sequence, 0), counts
 
@@ -71,8 +71,8 @@ def test_lost_and_clipped_samples_are_counted_and_left_empty(tmp_path, monkeypat
 def test_a_pulled_cable_keeps_what_arrived(tmp_path, sniffer, monkeypatch):
     stream = Link.stream
 
-    def pulled(link, count):
-        for sample in stream(link, count):
+    def pulled(*arguments):
+        for sample in stream(*arguments):
             if sample[0] == 100:
                 sniffer.close()
             yield sample

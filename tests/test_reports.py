@@ -97,6 +97,7 @@ def test_a_test_set_must_be_new_and_at_the_same_rate(solvents, tmp_path):
 
 def test_reproduce_runs_every_experiment(tmp_path):
     options = "--classifier", "tree", "--rounds", 2, "--seconds", 15, "--json"
+    options += "--paper", "identification"
     result = json.loads(run_snuffle("reproduce", tmp_path, *options).stdout)
     assert len(result["free_hand"]) == 3 and result["simulated"]
     by_features = {row["features"]: row["accuracy"] for row in result["patterns"]["table"]}

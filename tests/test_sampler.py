@@ -13,6 +13,7 @@ from benchmarks.firmware_host import firmware_with
 from snuffle.boards import load_board
 from snuffle.virtual.fakes import clock, machine
 from snuffle.virtual.fakes.ads131m04 import crc16
+from snuffle.virtual.fakes.air import PURGING, SAMPLING
 from snuffle.virtual.fakes.board import Board
 from snuffle_firmware.protocol import CLIPPED, LOST
 
@@ -29,26 +30,28 @@ class Rig:
 
     def __init__(self, **changed_pins):
         self.conversions, self.others = 0, [-1, 0, 1000]
+        self.pumped = []
         settings = load_board().model_dump()
         air = SimpleNamespace(volts=self.volts, new_sitting=lambda: None)
-        self.board = Board(settings["pins"] | changed_pins, air, speed=0)
+        self.board = Board(settings["pins"] | settings["pumps"] | changed_pins, air, speed=0)
         machine.connect(self.board)
         self.front_end = front_end.FrontEnd(settings)
         self.sampler = self.front_end.sampler
 
-    def volts(self):
+    def volts(self, pumps):
+        self.pumped.append(pumps)
         self.conversions += 1
         return [count * VOLTS_PER_COUNT for count in (self.conversions, *self.others)]
 
-    def start(self):
-        self.front_end.start()
-        self.conversions = 0
+    def start(self, schedule=None):
+        self.front_end.start(schedule)
+        self.conversions, self.pumped = 0, []
         return self
 
     def take(self, count):
         samples = []
         while len(samples) < count:
-            if self.sampler.next_sample():
+            if self.front_end.next_sample():
                 samples.append((self.sampler.flags, list(self.sampler.counts)))
             else:
                 machine.idle()
@@ -186,3 +189,19 @@ def test_a_reset_or_a_stall_stops_the_measurement():
     rig.board.on_ready = None
     with pytest.raises(driver.AdcError, match="no data-ready"):
         rig.take(1)
+
+
+def test_the_pumps_switch_on_the_very_conversion_and_end_off():
+    rig = Rig().start((4, 3, 2, 2))
+    assert rig.take_flags(16) == [0] * 16
+    phases = [PURGING] * 4 + ([SAMPLING] * 3 + [PURGING] * 2) * 2 + [0] * 2
+    assert rig.pumped == [pumps for pumps in phases for _ in range(5)]
+
+
+def test_a_late_switch_is_flagged_and_a_stop_ends_the_pumping():
+    rig = Rig().start((4, 30, 2, 2))
+    rig.board.wait_us(400_000)
+    assert rig.take_flags(8) == [0, 0, 0, LOST, 0, 0, 0, 0]
+    assert rig.board.pumps() == SAMPLING
+    rig.front_end.stop()
+    assert rig.board.pumps() == 0

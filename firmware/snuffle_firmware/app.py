@@ -1,7 +1,6 @@
 """The main loop, and the console's commands."""
 
 import gc
-import random
 from array import array
 from binascii import hexlify
 
@@ -11,7 +10,6 @@ from . import VERSION, protocol
 from .console import CommandError, Console
 from .drivers.ads131m04 import AdcError
 from .front_end import FrontEnd
-from .nose import Nose
 from .protocol import CLIPPED, MAX_COUNT, MIN_COUNT
 from .viper import micropython
 
@@ -19,10 +17,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from .meter import Meter
+    from .nose import Nose
+
 _HELP = (
     "help              list the commands",
     "info              describe the board, the model and the loss counters",
     "stream [N]        print N samples, or samples until stop",
+    "pump A S P N      stream, purging A samples; then N times, sample S and purge P",
     "sniff [N]         print looks and N answers, or answers until stop",
     "stop              stop measuring",
     "replay [COUNTS]   start a replay, or feed it whole samples",
@@ -34,7 +36,7 @@ _ENDLESS = -1
 class App:
     def __init__(self, board: dict) -> None:
         self._board = board
-        self._nose: Nose | None = None
+        self._nose: Nose | Meter | None = None
         self._no_nose = "no model on the device; run snuffle flash MODEL"
         self._load_model()  # first, while the heap is in one piece
         self._console = Console()
@@ -48,7 +50,8 @@ class App:
         try:
             import snuffle_model
 
-            self._nose = Nose(snuffle_model)
+            self._nose = snuffle_model.build()
+            self._replay_scale = snuffle_model.REPLAY_SCALE
         except ImportError:
             pass
         except Exception as error:  # whatever is wrong with it, the console must still answer
@@ -67,7 +70,7 @@ class App:
             line = self._console.read()
             if line is not None:
                 self._obey(line.split())
-            elif self._on_sample and self._front_end.sampler.next_sample():
+            elif self._on_sample and self._front_end.next_sample():
                 self._on_sample()
             else:
                 machine.idle()
@@ -106,6 +109,7 @@ class App:
             "board": self._board["name"],
             "rate_hz": self._board["rate_hz"],
             "channels": self._board["channels"],
+            "pumps": bool(self._board["pumps"]),
             "full_scale_mv": self._front_end.full_scale_mv,
             "model": self._nose.about if self._nose else None,
             "model_error": None if self._nose else self._no_nose,
@@ -116,13 +120,26 @@ class App:
     def _do_stream(self, numbers: list[int]) -> None:
         self._measure(self._print_sample, numbers)
 
+    def _do_pump(self, numbers: list[int]) -> None:
+        if not self._front_end.pumps:
+            raise CommandError("the board has no pumps; add them to its board file")
+        if len(numbers) != 4 or min(numbers) < 0 or not (numbers[1] and numbers[3]):
+            raise CommandError("give four numbers, such as pump 400 200 200 5")
+        start, sample, purge, cycles = numbers
+        self._measure(self._print_sample, [start + cycles * (sample + purge)], tuple(numbers))
+
     def _do_sniff(self, numbers: list[int]) -> None:
         nose = self._need_nose()
         mismatch = protocol.live_mismatch(nose.about, self._board)
         if mismatch:
             raise CommandError(mismatch)
-        self._measure(self._sniff_sample, numbers)
-        nose.restart(replay=False)
+        schedule = nose.about["schedule"]
+        self._measure(self._sniff_sample, numbers or ([1] if schedule else []), schedule)
+        self._restart_live()
+
+    def _restart_live(self) -> None:
+        exponents = bytes(len(self._board["channels"]))
+        self._need_nose().restart(exponents, self._front_end.full_scale_mv / -MIN_COUNT, False)
 
     def _do_stop(self, _numbers: list[int]) -> None:
         if self._on_sample:
@@ -130,14 +147,17 @@ class App:
 
     def _do_replay(self, counts: list[int]) -> None:
         nose = self._need_nose()
-        channels = nose.window.channels
+        channels, halvings = len(nose.about["channels"]), 0
+        if len(counts) == 1 and 0 <= counts[0] <= 100:
+            halvings = counts.pop()
         if len(counts) % channels:
             raise CommandError("a sample is %d counts; got %d" % (channels, len(counts)))
         if counts and (min(counts) < MIN_COUNT or max(counts) > MAX_COUNT):
             raise CommandError("counts must lie from %d to %d" % (MIN_COUNT, MAX_COUNT))
         if not (counts and self._replaying):
             self._do_stop([])
-            nose.restart(replay=True)
+            exponents, unit = self._replay_scale
+            nose.restart(exponents, unit * 2.0**halvings, True)
             self._replaying = True
         for at in range(0, len(counts), channels):
             sample = counts[at : at + channels]
@@ -147,23 +167,21 @@ class App:
     def _do_bench(self, _numbers: list[int]) -> None:
         nose = self._need_nose()
         self._do_stop([])
-        if nose.verdict.samples < nose.window.length:  # nothing was sniffed: time it on noise
-            for _ in range(nose.window.length):
-                noise = [random.getrandbits(12) for _ in range(nose.window.channels)]
-                nose.window.push(array("i", noise))
         self._emit("bench", nose.time_stages())
 
-    def _need_nose(self) -> Nose:
+    def _need_nose(self) -> "Nose | Meter":
         if self._nose is None:
             raise CommandError(self._no_nose)
         return self._nose
 
-    def _measure(self, on_sample: "Callable[[], None]", numbers: list[int]) -> None:
+    def _measure(
+        self, on_sample: "Callable[[], None]", numbers: list[int], schedule: tuple | None = None
+    ) -> None:
         if len(numbers) > 1 or (numbers and numbers[0] < 1):
             raise CommandError("give one number, at least 1, or none")
         self._do_stop([])
         self._replaying = False
-        self._front_end.start()
+        self._front_end.start(schedule)
         self._on_sample = on_sample
         self._remaining = numbers[0] if numbers else _ENDLESS
 
@@ -177,16 +195,20 @@ class App:
         sampler = self._front_end.sampler
         if self._feed(sampler.counts, sampler.flags):
             self._count_down()
+            schedule = self._need_nose().about["schedule"]
+            if schedule and self._on_sample:
+                self._front_end.stop()
+                self._front_end.start(schedule)
+                self._restart_live()
 
     def _feed(self, counts: array, flags: int) -> bool:
         """True if the sample ended a sniff."""
         nose = self._need_nose()
-        if nose.feed(counts, flags):
-            self._emit("look", nose.describe_look())
-            if nose.verdict.status:
-                self._emit("answer", nose.describe_answer())
-                return True
-        return False
+        if not nose.feed(counts, flags):
+            return False
+        for name, fields in nose.events():
+            self._emit(name, fields)
+        return nose.ended
 
     def _count_down(self) -> None:
         if self._remaining == 1:

@@ -1,33 +1,42 @@
-"""A generated model at work: samples in, looks and answers out."""
+"""A model of windows at work: samples in, looks and answers out."""
 
+import random
 import time
 from array import array
 
-from .infer.verdict import CERTAIN, OK, Verdict
+from .dsp.gate import Gate
+from .dsp.window import Window
+from .infer.verdict import Verdict, describe_scores
+from .protocol import OK
 from .viper import micropython
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from types import ModuleType
 
 _BENCH_REPEATS = 3
 
 
 class Nose:
-    def __init__(self, model: "ModuleType") -> None:
-        self.about = model.ABOUT
-        self._replay_exponents = model.REPLAY_EXPONENTS
-        self.window, gate, self._stages, self.scores = model.build()
-        self._runs = [run for _name, run in self._stages]
+    def __init__(
+        self, about: dict, window: Window, gate: Gate, stages: tuple, scores: array
+    ) -> None:
+        self.about = about
+        self.window = window
+        self.scores = scores
+        self._stages = stages
+        self._runs = [run for _name, run in stages]
         self._judge = gate.run
-        self.verdict = Verdict(len(self.scores), self.window.length)
+        self.verdict = Verdict(len(scores), window.length)
 
-    def restart(self, replay: bool) -> None:
-        """Replayed counts are on the model's scales; live ones all share the ADC's."""
-        for channel, exponent in enumerate(self._replay_exponents):
-            self.window.exponents[channel] = exponent if replay else 0
+    def restart(self, exponents: bytes, unit: float, replay: bool) -> None:
+        """A channel's count is worth unit * 2 ** exponent."""
+        self.window.exponents[:] = exponents
         self.verdict.restart()
+
+    @property
+    def ended(self) -> bool:
+        return bool(self.verdict.status)
 
     @micropython.native
     def feed(self, counts: array, flags: int) -> bool:
@@ -43,32 +52,25 @@ class Nose:
         verdict.add_look(self.scores, self._judge())
         return True
 
-    def describe_look(self) -> dict:
-        scores = [round(score * 10_000 / CERTAIN) for score in self.scores]
-        fields = self._describe(self.verdict.signal == OK)
-        fields["signal"] = self.verdict.signal
-        fields["top"] = list(self.scores).index(max(self.scores))
-        fields["scores"] = scores
-        return fields
-
-    def describe_answer(self) -> dict:
-        fields = self._describe(self.verdict.status == OK)
-        fields["status"] = self.verdict.status
-        return fields
-
-    def _describe(self, named: bool) -> dict:
-        label, score = self.verdict.leader()
-        return {
-            "samples": self.verdict.samples,
-            "label": self.about["labels"][label] if named else None,
-            "percent": round(100 * score) if named else None,
-        }
+    def events(self) -> list[tuple[str, dict]]:
+        verdict, labels = self.verdict, self.about["labels"]
+        look = verdict.describe(labels, verdict.signal == OK)
+        look["signal"] = verdict.signal
+        look.update(describe_scores(self.scores))
+        if not verdict.status:
+            return [("look", look)]
+        answer = verdict.describe(labels, verdict.status == OK)
+        answer["status"] = verdict.status
+        return [("look", look), ("answer", answer)]
 
     def time_stages(self) -> dict:
         """Mean microseconds for each stage, and from a window's last sample to the verdict."""
+        window, total_us = self.window, 0
+        if self.verdict.samples < window.length:  # nothing was sniffed: time it on noise
+            for _ in range(window.length):
+                window.push(array("i", [random.getrandbits(12) for _ in range(window.channels)]))
         times_us = {name + "_us": _time_us(run) for name, run in self._stages}
         times_us["gate_us"] = _time_us(self._judge)
-        window, total_us = self.window, 0
         counts = array("i", [0] * window.channels)
         for _ in range(_BENCH_REPEATS):
             self.verdict.restart()

@@ -1,4 +1,4 @@
-"""What the firmware and the host must agree on: line formats, flags and limits."""
+"""What the firmware and the host must agree on: line formats, flags, outcomes and limits."""
 
 import json
 from binascii import crc32
@@ -13,6 +13,13 @@ MAX_COUNT = 0x7FFFFF
 # Sample flags
 LOST = 1
 CLIPPED = 2
+
+# Outcomes
+OK = "ok"
+UNKNOWN = "unknown"
+NO_ODOUR = "no-odour"
+BAD_SIGNAL = "bad-signal"
+OUT_OF_RANGE = "out-of-range"
 
 
 def _checksum(text: str) -> str:
@@ -57,4 +64,6 @@ def live_mismatch(model: dict, board: dict) -> str | None:
             model["rate_hz"],
             board["rate_hz"],
         )
+    if model["schedule"] and not board["pumps"]:
+        return "the model takes pump cycles, but the board has no pumps"
     return None

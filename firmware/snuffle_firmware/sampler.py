@@ -98,6 +98,10 @@ class Sampler:
             self._gap = 0
             self._head = following
 
+    def behind(self) -> bool:
+        """Whether another whole sample has been converted since the latest one."""
+        return (self._head - self._tail) % _RING_FRAMES >= self._average
+
     def next_sample(self) -> bool:
         """True once counts and flags hold a new sample. Lost samples come too, flagged."""
         while self._tail != self._head:

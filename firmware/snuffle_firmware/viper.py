@@ -20,6 +20,15 @@ ptr8 = bytearray
 ptr32 = array
 
 
+def read_table(module_file: str, typecode: str, count: int) -> array:
+    """The 32-bit numbers that lie beside a generated module."""
+    table = array(typecode, range(count))
+    with open(module_file.rsplit(".", 1)[0] + ".bin", "rb") as file:
+        if file.readinto(table) != 4 * count:
+            raise OSError("the table is cut short")
+    return table
+
+
 def words(count: int) -> array:
     """A buffer of 32-bit words. A range sizes it in one allocation, so it does not start zeroed."""
     return array("I", range(count))

@@ -14,10 +14,13 @@ if TYPE_CHECKING:
     from snuffle.api.pipelines import from_pipeline, load_windows
     from snuffle.api.reproducing import reproduce
     from snuffle.api.scoring import evaluate, feature_table, predict
+    from snuffle.api.searching import search
     from snuffle.api.simulation import demo, simulate
     from snuffle.api.training import train
     from snuffle.features.transformers import ArFeatures, FftFeatures, RatioFeatures
-    from snuffle.model.model import Model, load_model
+    from snuffle.model.loading import load_model
+    from snuffle.model.model import Model
+    from snuffle.model.quantity import QuantityModel
     from snuffle.virtual.sniffer import VirtualSniffer
 
 # Imported on first use, so that a command pays only for the libraries that it needs.
@@ -29,10 +32,13 @@ _HOMES = {
     "api.pipelines": ("from_pipeline", "load_windows"),
     "api.reproducing": ("reproduce",),
     "api.scoring": ("evaluate", "feature_table", "predict"),
+    "api.searching": ("search",),
     "api.simulation": ("demo", "simulate"),
     "api.training": ("train",),
     "features.transformers": ("ArFeatures", "FftFeatures", "RatioFeatures"),
-    "model.model": ("Model", "load_model"),
+    "model.loading": ("load_model",),
+    "model.model": ("Model",),
+    "model.quantity": ("QuantityModel",),
     "virtual.sniffer": ("VirtualSniffer",),
 }
 
@@ -40,6 +46,7 @@ __all__ = [
     "ArFeatures",
     "FftFeatures",
     "Model",
+    "QuantityModel",
     "RatioFeatures",
     "SnuffleError",
     "VirtualSniffer",
@@ -56,6 +63,7 @@ __all__ = [
     "predict",
     "record",
     "reproduce",
+    "search",
     "simulate",
     "sniff",
     "train",

@@ -3,7 +3,12 @@
 from typing import Literal
 
 ClassifierName = Literal["linear-svm", "rbf-svm", "logistic", "tree", "forest", "mlp"]
-FeaturesName = Literal["tfr", "fft", "ar"]
+WindowFeatures = Literal["tfr", "fft", "ar"]
+CycleFeatures = Literal["cycle", "spans"]
+FeaturesName = Literal[WindowFeatures, CycleFeatures]
+Target = Literal["label", "value"]
 Backend = Literal["viper", "m2cgen"]
 Coating = Literal["particles", "polymers"]
-Pattern = Literal["hand", "m-sequence", "rectangular"]
+Pattern = Literal["hand", "m-sequence", "rectangular", "pumps"]
+SampleSet = Literal["liquors", "unseen-liquors", "chemicals"]
+Paper = Literal["identification", "quantification"]

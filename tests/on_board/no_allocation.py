@@ -28,10 +28,9 @@ def main():
 
     import snuffle_model
 
-    from snuffle_firmware.nose import Nose
     from snuffle_firmware.sampler import Sampler
 
-    nose = Nose(snuffle_model)
+    nose = snuffle_model.build()
     samples = [array("i", [n * n * k % 7919 + 900 * n for k in (3, 5, 7, 11)]) for n in range(400)]
     sampler = Sampler(QuietAdc(), QuietAdc(), 10_000, 5)
     sampler._edge_us = time.ticks_add(time.ticks_us(), -30_000)

@@ -11,11 +11,9 @@ with open("active.txt") as file:
 def main():
     import snuffle_model
 
-    from snuffle_firmware.nose import Nose
-
-    nose, results = Nose(snuffle_model), set()
+    nose, results = snuffle_model.build(), set()
     for attempt in range(10):
-        nose.restart(False)
+        nose.restart(bytes(4), 1, False)
         for n in range(60):
             nose.feed(array("i", [n * n * k % 7919 + 900 * n for k in (3, 5, 7, 11)]), 0)
         results.add(tuple(nose.scores))

@@ -1,6 +1,6 @@
 """Whether a window is worth classifying. snuffle.features.gate defines the test."""
 
-from ..infer.verdict import BAD_SIGNAL, NO_ODOUR, OK
+from ..protocol import BAD_SIGNAL, NO_ODOUR, OK
 from ..viper import micropython, ptr32
 from .window import Window
 

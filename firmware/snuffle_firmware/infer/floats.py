@@ -12,18 +12,18 @@ _MIDDLE = const(1 << 19)
 
 class Floats:
     def __init__(
-        self, features: ptr32, logs: int, unit: float, score: "Callable", classes: int
+        self, features: ptr32, logs: int, units: tuple, score: "Callable", classes: int
     ) -> None:
         self._features = features
         self._logs = logs
-        self._unit = unit
+        self._units = units
         self._score = score
         self.values = words(classes)
 
     def run(self) -> None:
         inputs = [
-            2 ** ((level - _MIDDLE) / 16384) if at < self._logs else (level - _MIDDLE) * self._unit
-            for at, level in enumerate(self._features)
+            2 ** ((level - _MIDDLE) / 16384) if at < self._logs else (level - _MIDDLE) * unit
+            for at, (level, unit) in enumerate(zip(self._features, self._units))
         ]
         for label, score in enumerate(self._score(inputs)):
             self.values[label] = round(score * CERTAIN)

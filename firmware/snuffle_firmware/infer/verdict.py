@@ -2,12 +2,8 @@
 
 from array import array
 
+from ..protocol import BAD_SIGNAL, NO_ODOUR, OK, UNKNOWN
 from ..viper import micropython, ptr32
-
-OK = "ok"
-UNKNOWN = "unknown"
-NO_ODOUR = "no-odour"
-BAD_SIGNAL = "bad-signal"
 
 CERTAIN = 1 << 20  # a window's scores add up to this
 MAX_WINDOWS = 5  # a sniff gives up after this many window lengths
@@ -39,6 +35,11 @@ def add_evidence(label: int, evidence: ptr32, scores: ptr32) -> int:
     return first - second
 
 
+def describe_scores(scores: array) -> dict:
+    rounded = [round(score * 10_000 / CERTAIN) for score in scores]
+    return {"top": list(scores).index(max(scores)), "scores": rounded}
+
+
 class Verdict:
     def __init__(self, classes: int, window: int) -> None:
         self._classes = classes
@@ -46,6 +47,23 @@ class Verdict:
         self._step = look_step(window)
         self._evidence = array("I", [0] * classes)
         self.restart()
+
+    @classmethod
+    def of_cycles(cls, classes: int, looks: list[array]) -> "Verdict":
+        """The end of a sniff with pumps, from the scores of the cycles that arrived whole."""
+        verdict = cls(classes, 6)
+        for scores in looks:
+            verdict.add_look(scores, OK)
+        verdict.status = verdict.status or (UNKNOWN if looks else BAD_SIGNAL)
+        return verdict
+
+    def describe(self, labels: list[str], named: bool) -> dict:
+        label, score = self.leader()
+        return {
+            "samples": self.samples,
+            "label": labels[label] if named else None,
+            "percent": round(100 * score) if named else None,
+        }
 
     def restart(self) -> None:
         self.status: str | None = None  # set when the sniff has ended

@@ -8,7 +8,7 @@ import numpy as np
 
 from snuffle.api.training import pose
 from snuffle.boards import DEFAULT_BOARD, board_or_none
-from snuffle.choices import ClassifierName, FeaturesName
+from snuffle.choices import ClassifierName, WindowFeatures
 from snuffle.data.dataset import read_dataset
 from snuffle.errors import SnuffleError
 from snuffle.features.recipe import Recipe
@@ -45,7 +45,7 @@ def compare(
         Recipe.from_options(classifier=name)
     recipes = {
         name: Recipe.from_options(features=name, **shape)
-        for name in features or get_args(FeaturesName)
+        for name in features or get_args(WindowFeatures)
     }
     target, ratios = board_or_none(board), Recipe.from_options(**shape)
     page = report_path(report, Path(f"{Path(dataset).resolve().name}-comparison.html"))

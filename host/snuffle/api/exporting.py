@@ -13,14 +13,16 @@ from snuffle.export.budget import checked_code
 from snuffle.export.check import check_agreement, probe_windows
 from snuffle.export.compiler import Files, compile_files
 from snuffle.export.micropython import SCORE_FILE
+from snuffle.export.ridge import NO_M2CGEN
 from snuffle.files import PathLike, write_whole
-from snuffle.model.model import Model, as_model
+from snuffle.model.loading import AnyModel, as_model
+from snuffle.model.model import Model
 
 log = logging.getLogger(__name__)
 
 
 def export_model(
-    model: Model | PathLike,
+    model: AnyModel | PathLike,
     output: PathLike,
     *,
     board: PathLike = DEFAULT_BOARD,
@@ -49,9 +51,11 @@ def export_model(
     return {"files": paths, "board": target.name if target and size else None, "model_bytes": size}
 
 
-def _readable(model: Model) -> Files:
+def _readable(model: AnyModel) -> Files:
     from snuffle.export.readable import c_source, python_source
 
+    if not isinstance(model, Model):
+        raise SnuffleError(NO_M2CGEN)
     source = python_source(model)
     names: dict[str, Any] = {}
     exec(source, names)

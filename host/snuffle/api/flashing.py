@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from snuffle.api.ports import is_virtual, resolve_port, virtual_model_path
 from snuffle.boards import DEFAULT_BOARD, load_board
@@ -16,14 +15,16 @@ from snuffle.device.ports import VIRTUAL, connected_boards
 from snuffle.device.replay import check_stored_windows, replay_windows
 from snuffle.errors import SnuffleError
 from snuffle.export.budget import checked_code
+from snuffle.export.check import outputs_of
 from snuffle.export.micropython import describe
 from snuffle.files import PathLike
-from snuffle.model.model import Model, as_model
+from snuffle.model.loading import AnyModel, as_model
+from snuffle.model.quantity import QuantityModel
 from snuffle_firmware.protocol import live_mismatch
 
 
 def flash(
-    model: Model | PathLike | None = None,
+    model: AnyModel | PathLike | None = None,
     *,
     port: str | None = None,
     board: PathLike = DEFAULT_BOARD,
@@ -67,15 +68,18 @@ def flash(
     }
 
 
-def _check(link: Link, model: Model | None) -> None:
+def _check(link: Link, model: AnyModel | None) -> None:
     if model:
         check_stored_windows(link, model)
 
 
-def replay_on_device(
-    model: Model, windows: Floats, port: str | None, board: PathLike, backend: Backend
-) -> tuple[NDArray[np.intp], Floats, str]:
-    """Top classes and scores from the firmware, and what it ran on. Nothing stays on the device."""
+def compare_on_device(
+    model: AnyModel, windows: Floats, port: str | None, board: PathLike, backend: Backend
+) -> dict[str, Any]:
+    """How near the firmware comes to the host. Nothing stays on the device."""
+    windows = model.header.gate.whole(windows) if model.pumped else windows
+    if not len(windows):
+        raise SnuffleError("every cycle has a stuck channel, so the device reads none; check it")
     target = load_board(board)
     code = checked_code(model, target, backend)[0]
     port = port or (None if connected_boards() else VIRTUAL)
@@ -84,9 +88,15 @@ def replay_on_device(
         bundles = bundles_for(target, code, arch)
         installer.upload(bundles)
         link = installer.try_out([bundle.folder for bundle in bundles])
-        tops, scores = replay_windows(link, model, windows)
+        looks = replay_windows(link, model, windows)
         installer.interrupt()
         installer.remove_unused()
         installer.reboot()
     device = "virtual sniffer" if is_virtual(link) else name
-    return tops, scores, f"{device} ({f'viper for {arch}' if arch else 'plain Python'})"
+    result = {"device": f"{device} ({f'viper for {arch}' if arch else 'plain Python'})"}
+    expected = model.outputs(windows)
+    gap = float(np.abs(outputs_of(looks) - expected).max())
+    if isinstance(model, QuantityModel):
+        return result | {"max_difference": gap}
+    agreement = float(np.mean([look["top"] for look in looks] == expected.argmax(axis=1)))
+    return result | {"agreement": agreement, "max_score_difference": gap}

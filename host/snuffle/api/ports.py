@@ -9,7 +9,7 @@ from platformdirs import user_cache_path
 from snuffle.boards import Board
 from snuffle.device.link import Link
 from snuffle.device.ports import VIRTUAL, find_port, open_port
-from snuffle.model.model import Model
+from snuffle.model.loading import AnyModel
 from snuffle.virtual import hand
 from snuffle.virtual.sniffer import VirtualSniffer
 
@@ -21,7 +21,7 @@ def virtual_model_path() -> Path:
 
 @contextlib.contextmanager
 def resolve_port(
-    port: str | None, board: Board | None = None, model: Model | None = None, speed: float = 0
+    port: str | None, board: Board | None = None, model: AnyModel | None = None, speed: float = 0
 ) -> Iterator[str]:
     """The other arguments apply if a virtual sniffer is started."""
     if port == VIRTUAL:
@@ -32,7 +32,7 @@ def resolve_port(
 
 
 @contextlib.contextmanager
-def connect(port: str | None, model: Model | None = None, speed: float = 0) -> Iterator[Link]:
+def connect(port: str | None, model: AnyModel | None = None, speed: float = 0) -> Iterator[Link]:
     with resolve_port(port, None, model, speed) as name, open_port(name) as serial_port:
         link = Link(serial_port)
         link.greet()

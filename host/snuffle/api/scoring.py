@@ -10,19 +10,22 @@ import pandas as pd
 
 from snuffle.boards import DEFAULT_BOARD
 from snuffle.choices import Backend
-from snuffle.data.dataset import read_dataset
+from snuffle.data.dataset import has_values, read_dataset
 from snuffle.data.recording import read_recording
 from snuffle.data.settings import settings_for
-from snuffle.errors import SnuffleError
-from snuffle.features.recipe import Recipe
-from snuffle.features.windows import Windows
+from snuffle.features.cycles import CycleRecipe
+from snuffle.features.recipe import recipe_for
+from snuffle.features.windows import Windows, cut_or_refuse
 from snuffle.files import PathLike
+from snuffle.learn.amounts import Amounts
 from snuffle.learn.examples import Examples
 from snuffle.learn.validation import accuracies
-from snuffle.model.model import Model, as_model
-from snuffle.model.sniffs import check_rate, sniff_recording
+from snuffle.model.loading import AnyModel, as_model
+from snuffle.model.model import Model
+from snuffle.model.quantity import QuantityModel
+from snuffle.model.sniffs import sniff_recording
 from snuffle.progress import track
-from snuffle_firmware.infer.verdict import OK
+from snuffle_firmware.protocol import OK
 
 
 def feature_table(
@@ -34,44 +37,36 @@ def feature_table(
     hop: int | None = None,
     band: tuple[int, int] | None = None,
 ) -> pd.DataFrame:
-    """A row a window, indexed by its start in seconds. A window that misses a sample is NaN."""
-    method = Recipe.from_options(
-        recipe=recipe, features=features, window=window, hop=hop, band=band
-    )
+    """A row a window or cycle, indexed by its start in seconds. One that misses a sample is NaN."""
     recording = read_recording(file)
-    starts = recording.window_starts(method.window, method.hop)
-    if not len(starts):
-        raise SnuffleError(
-            f"{file} has less than one window ({method.window} samples) of exposure; "
-            "record for longer, or use a smaller --window"
-        )
-    windows = recording.windows_at(starts, method.window)
+    quantity = features is None and has_values(Path(file).parent)
+    options = {"recipe": recipe, "features": features, "window": window, "hop": hop, "band": band}
+    method = recipe_for([recording], quantity, **options)
+    windows = cut_or_refuse(recording, method)
     values = method.extract(windows)
     values[np.isnan(windows).any(axis=(1, 2))] = np.nan
-    index = pd.Index(starts / recording.rate_hz, name="start_s")
+    index = pd.Index(method.starts_s(recording), name="start_s")
     return pd.DataFrame(values, index, method.names(recording.channels))
 
 
-def predict(model: Model | PathLike, file: PathLike) -> dict[str, Any]:
+def predict(model: AnyModel | PathLike, file: PathLike) -> dict[str, Any]:
     """The device's answer for a recording: the outcome that covers most of its time."""
     model = as_model(model)
     recording = read_recording(file, settings_for(Path(file).parent, model.header.source))
+    about = {"file": str(file), "simulated": recording.settings.simulated}
+    if isinstance(model, QuantityModel):
+        answer = model.measure(recording)
+        return about | {"answer": answer.pop("value"), "unit": model.unit} | answer
     sniffs = sniff_recording(model, recording)
     seconds: dict[tuple[str, str | None], float] = defaultdict(float)
     for sniff in sniffs:
         seconds[sniff.status, sniff.answer] += sniff.seconds
-    status, answer = max(seconds, key=seconds.__getitem__)
-    return {
-        "file": str(file),
-        "status": status,
-        "answer": answer,
-        "simulated": recording.settings.simulated,
-        "sniffs": [asdict(sniff) for sniff in sniffs],
-    }
+    status, label = max(seconds, key=seconds.__getitem__)
+    return about | {"status": status, "answer": label, "sniffs": list(map(asdict, sniffs))}
 
 
 def evaluate(
-    model: Model | PathLike,
+    model: AnyModel | PathLike,
     dataset: PathLike,
     *,
     on_device: bool = False,
@@ -85,32 +80,39 @@ def evaluate(
     connected board, or else on a virtual sniffer. The board keeps the model that it had.
     """
     model = as_model(model)
-    data = read_dataset(dataset, model.header.source)
-    check_rate(model, data.entries[0].recording)
-    examples = Examples.of(data, model.recipe, model.labels)
-    windows, targets = examples.windows, examples.targets
-    scores = model.scores(windows.samples)
+    quantity = isinstance(model, QuantityModel)
+    data = read_dataset(dataset, model.header.source, "value" if quantity else "label")
+    model.check_rate(data.entries[0].recording)
+    if isinstance(model, QuantityModel):
+        from snuffle.api.quantifying import score_quantity
+
+        assert isinstance(model.recipe, CycleRecipe)
+        amounts = Amounts.of(data, model.recipe)
+        windows, result = amounts.windows, score_quantity(model, amounts)
+    else:
+        examples = Examples.of(data, model.recipe, model.labels)
+        windows, result = examples.windows, _score_labels(model, examples)
     seen = set(model.header.recordings)
-    result: dict[str, Any] = {
-        **accuracies(scores, targets, windows.owners),
+    result["trained_on"] = sum(entry.recording.digest in seen for entry in windows.entries)
+    if on_device:
+        from snuffle.api.flashing import compare_on_device
+
+        result |= compare_on_device(model, windows.samples, port, board, backend)
+    return result
+
+
+def _score_labels(model: Model, examples: Examples) -> dict[str, Any]:
+    windows, targets = examples.windows, examples.targets
+    return {
+        **accuracies(model.scores(windows.samples), targets, windows.owners),
         **_score_sniffs(model, windows, examples.entry_targets),
         "windows": len(targets),
         "incomplete_windows": windows.incomplete,
         "recordings": len(windows.entries),
-        "trained_on": sum(entry.recording.digest in seen for entry in windows.entries),
         "held_out_accuracy": model.header.scores.get("accuracy"),
         "n_features": model.n_features,
-        "simulated": data.settings.simulated,
+        "simulated": examples.data.settings.simulated,
     }
-    if on_device:
-        from snuffle.api.flashing import replay_on_device
-
-        tops, device_scores, result["device"] = replay_on_device(
-            model, windows.samples, port, board, backend
-        )
-        result["agreement"] = float(np.mean(tops == scores.argmax(axis=1)))
-        result["max_score_difference"] = float(np.abs(device_scores - scores).max())
-    return result
 
 
 def _score_sniffs(model: Model, windows: Windows, targets: np.ndarray) -> dict[str, Any]:

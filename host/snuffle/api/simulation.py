@@ -10,12 +10,13 @@ from typing import Any, get_args
 import numpy as np
 
 from snuffle.boards import load_board
-from snuffle.choices import Coating, Pattern
-from snuffle.data.writer import DatasetWriter, samples_in
+from snuffle.choices import Coating, Pattern, SampleSet
+from snuffle.data.settings import Exposure, Settings
+from snuffle.data.writer import DatasetWriter, names_of, pump_timing, samples_in
 from snuffle.errors import SnuffleError
 from snuffle.files import PathLike
 from snuffle.progress import track
-from snuffle.virtual.odours import SOLVENTS
+from snuffle.virtual.odours import CHEMICALS, LIQUORS, SOLVENTS, UNSEEN_LIQUORS
 from snuffle.virtual.physics import RATE_HZ, Chip, Sitting
 
 _FIRST_DAY = datetime(2000, 1, 1, 9)  # the simulated calendar
@@ -24,9 +25,11 @@ _RECOVERY_S = 60
 
 def simulate(
     folder: PathLike,
-    labels: Sequence[str] = SOLVENTS,
+    labels: Sequence[str] = (),
     *,
-    rounds: int = 8,
+    values: Sequence[float] = (),
+    samples: SampleSet | None = None,
+    rounds: int | None = None,
     seconds: float = 90,
     chip: int = 0,
     coating: Coating = "particles",
@@ -35,25 +38,54 @@ def simulate(
     strength: float = 1,
     seed: int = 0,
 ) -> dict[str, Any]:
-    """Write simulated recordings, each label once a round.
+    """Write simulated recordings, each label, value or one of the paper's `samples` once a round.
 
+    Values are water with that % vol of ethanol. They and `samples` are pumped.
     `chip` draws the coatings, and `day` ages them. `seed` draws the waving, weather and noise.
     Any label is an odour with its own response, except "clean air".
     """
-    for value, choices in ((coating, get_args(Coating)), (pattern, get_args(Pattern))):
-        if value not in choices:
-            raise SnuffleError(f"cannot simulate {value!r}; use {' or '.join(choices)}")
-    board = load_board()
-    count, average = samples_in(seconds, board.rate_hz), round(RATE_HZ / board.rate_hz)
-    writer = DatasetWriter(folder, board.channels, board.rate_hz, simulated=True)
-    plan = writer.plan(labels, rounds, seed)
-    for number, (group, label) in enumerate(track(plan, "Simulating"), len(writer)):
+    for choice, kind in ((coating, Coating), (pattern, Pattern), (samples or "liquors", SampleSet)):
+        if choice not in get_args(kind):
+            raise SnuffleError(f"cannot simulate {choice!r}; use {' or '.join(get_args(kind))}")
+    if sum(map(bool, (len(labels), len(values), samples))) > 1:
+        raise SnuffleError("give only one of --labels, --values and --samples")
+    amounts = _amounts(values, samples)
+    odours = list(amounts or labels or (CHEMICALS if samples else SOLVENTS))
+    pumped = pattern == "pumps" or bool(amounts or samples)
+    exposure = pump_timing(folder) if pumped else Exposure()
+    board, unit = load_board(), "% vol" if amounts else None
+    count = samples_in(exposure.seconds if pumped else seconds, board.rate_hz)
+    average = round(RATE_HZ / board.rate_hz)
+    settings = Settings(channel_unit="mV", unit=unit, simulated=True, exposure=exposure)
+    writer = DatasetWriter(
+        folder, board.channels, board.rate_hz, settings, "value" if amounts else "label"
+    )
+    if rounds is None:
+        rounds = {None: 8, "chemicals": 3}.get(samples, 1)
+    plan, sampling = writer.plan(odours, rounds, seed), None
+    if pumped:
+        sampling = np.zeros(count * average)
+        for span in exposure.model_copy(update={"skip_cycles": 0}).spans(RATE_HZ, len(sampling)):
+            sampling[span] = 1
+    for number, (group, odour) in enumerate(track(plan, "Simulating"), len(writer)):
         rng = np.random.default_rng([seed, chip, day, number])
         sitting = Sitting(Chip(chip, day, coating), rng, strength, pattern)
-        conversions_mv = sitting.advance(count * average, label)
-        when = _FIRST_DAY + timedelta(days=day, seconds=number * (seconds + _RECOVERY_S))
-        writer.add(conversions_mv.reshape(count, average, -1).mean(axis=1), label, group, when)
+        conversions_mv = sitting.advance(count * average, odour, sampling)
+        samples_mv = conversions_mv.reshape(count, average, -1).mean(axis=1)
+        when_s = number * (count / board.rate_hz + _RECOVERY_S)
+        when = _FIRST_DAY + timedelta(days=day, seconds=when_s)
+        notes = {"sample": odour} if amounts and samples else {}
+        group = odour if notes else group  # a liquid is held out whole
+        writer.add(samples_mv, amounts.get(odour, odour), group, when, **notes)
     return {"dataset": str(folder), "recordings": len(plan), "simulated": True}
+
+
+def _amounts(values: Sequence[float], samples: SampleSet | None) -> dict[str, str]:
+    """Each liquid's alcohol content, by name."""
+    if samples and samples != "chemicals":
+        unseen = samples == "unseen-liquors"
+        return {k: f"{v:g}" for k, v in LIQUORS.items() if (k in UNSEEN_LIQUORS) == unseen}
+    return {f"{name} %": name for name in names_of(values)}
 
 
 def demo(

@@ -9,17 +9,21 @@ from typing import Any
 
 import numpy as np
 
+from snuffle.api.quantifying import train_quantity
 from snuffle.boards import DEFAULT_BOARD, Board, board_or_none
-from snuffle.data.dataset import read_dataset
+from snuffle.choices import Target
+from snuffle.data.dataset import Dataset, read_dataset
 from snuffle.errors import SnuffleError
 from snuffle.export.budget import check_fit, fullness, table_room
-from snuffle.features.recipe import Recipe
+from snuffle.features.cycles import CycleRecipe
+from snuffle.features.recipe import AnyRecipe, recipe_for
 from snuffle.files import PathLike
 from snuffle.learn.assembly import assemble
 from snuffle.learn.examples import Examples
 from snuffle.learn.grids import candidates_for
 from snuffle.learn.tuning import EVERYTHING, Problem, held_out_scores, tune
 from snuffle.learn.validation import accuracies
+from snuffle.model.loading import AnyModel
 from snuffle.model.model import Model
 from snuffle.report.page import report_path
 
@@ -39,15 +43,26 @@ def train(
     trees: int | None = None,
     board: PathLike = DEFAULT_BOARD,
     report: PathLike | bool = True,
+    target: Target | None = None,
     seed: int = 0,
-) -> tuple[Model, dict[str, Any]]:
+) -> tuple[AnyModel, dict[str, Any]]:
     """Train on a folder of recordings. Returns the model and its held-out scores.
 
     Every fold tunes for itself, among models that fit `board`, so the scores belong to the model
     that is flashed. `board="none"` lifts the limit. With `output`, the model is saved, and its
-    report is written beside it; `report` may be another path, or False.
+    report is written beside it; `report` may be another path, or False. `target` says whether to
+    learn labels or values, where the manifest has both.
     """
-    method = Recipe.from_options(
+    fit_to = board_or_none(board)
+    if output and Path(output).exists() and not _is_model(Path(output)):
+        raise SnuffleError(f"{output} exists and is not a model; choose another name with -o")
+    page = report_path(report, Path(output) if output else None)
+    if page and output and page.resolve() == Path(output).resolve():
+        raise SnuffleError(f"the report would take the model's own name, {page}; end -o in .model")
+    data = read_dataset(dataset, target=target)
+    method = recipe_for(
+        data.recordings,
+        data.quantity,
         recipe=recipe,
         classifier=classifier,
         features=features,
@@ -56,18 +71,25 @@ def train(
         band=band,
         trees=trees,
     )
-    target = board_or_none(board)
-    if target and not method.runs_on_device:
+    if fit_to and not method.runs_on_device:
         log.warning("%s features are a baseline for the host: no board runs them", method.features)
-        target = None
-    if output and Path(output).exists() and not _is_model(Path(output)):
-        raise SnuffleError(f"{output} exists and is not a model; choose another name with -o")
-    page = report_path(report, Path(output) if output else None)
-    if page and output and page.resolve() == Path(output).resolve():
-        raise SnuffleError(f"the report would take the model's own name, {page}; end -o in .model")
-    examples = Examples.of(read_dataset(dataset), method)
-    problem = pose(examples, method, target, seed)
+        fit_to = None
+    model: AnyModel
+    if data.quantity:
+        assert isinstance(method, CycleRecipe)
+        model, result = train_quantity(data, method, fit_to, page, seed)
+    else:
+        model, result = _train_labels(data, method, fit_to, page, seed)
+    if output:
+        model.save(output)
+    return model, result
 
+
+def _train_labels(
+    data: Dataset, method: AnyRecipe, target: Board | None, page: Path | None, seed: int
+) -> tuple[Model, dict[str, Any]]:
+    examples = Examples.of(data, method)
+    problem = pose(examples, method, target, seed)
     contest = {"all": candidates_for(method, problem.table.shape[1])}
     if not (results := tune(problem, contest, [*problem.outer_folds, EVERYTHING])):
         raise SnuffleError(
@@ -97,8 +119,6 @@ def train(
         "model_bytes": target and check_fit(model, target),
         "report": page and str(page),
     }
-    if output:
-        model.save(output)
     if page:
         from snuffle.report.training import write_training_report
 
@@ -106,7 +126,7 @@ def train(
     return model, result
 
 
-def pose(examples: Examples, recipe: Recipe, board: Board | None, seed: int) -> Problem:
+def pose(examples: Examples, recipe: AnyRecipe, board: Board | None, seed: int) -> Problem:
     blocks, room_bytes = examples.blocks(seed), math.inf
     if board and recipe.runs_on_device:
         room_bytes = table_room(board, recipe, examples.data.channels, examples.data.labels)

@@ -29,6 +29,11 @@ class Pins(Schema):
     sync_reset: int
 
 
+class Pumps(Schema):
+    sample: int
+    purge: int
+
+
 class Board(Schema):
     name: str
     arch: str
@@ -38,6 +43,7 @@ class Board(Schema):
     channels: tuple[str, str, str, str]
     adc: Adc
     pins: Pins
+    pumps: Pumps | None = None
 
     @model_validator(mode="after")
     def _check_rate(self) -> Self:

@@ -27,6 +27,7 @@ for command in (
     models.evaluate,
     models.predict,
     studies.compare,
+    studies.search,
     models.features,
     models.export,
     devices.simulate,

@@ -8,15 +8,17 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import snuffle
-from snuffle.choices import Coating, Pattern
+from snuffle.choices import Coating, Pattern, SampleSet
 from snuffle.cli import options
 from snuffle.cli.options import show
+from snuffle.report.text import describe_reading
 
 _CLEAR_LINE = "\r\x1b[K"
 _REFUSALS = {
     "unknown": "unknown: no label stands out",
     "no-odour": "no-odour: wave closer to the sample",
     "bad-signal": "bad-signal: clipped, lost or stuck samples",
+    "out-of-range": "out-of-range: unlike any sample that the model was trained on",
 }
 
 
@@ -35,16 +37,32 @@ def demo(
 
 def record(
     dataset: options.DatasetFolder,
-    labels: options.Labels,
+    labels: options.Labels = "",
+    values: options.Values = "",
+    unit: Annotated[str | None, Option(help="The values' unit, such as '% vol'.")] = None,
     rounds: options.Rounds = 8,
     seconds: options.Seconds = 90,
+    pumps: Annotated[bool, Option("--pumps", help="Pump labelled odours too.")] = False,
+    sample_s: Annotated[
+        float | None, Option(help="Seconds of sampling a cycle.  [default: 10]")
+    ] = None,
+    purge_s: Annotated[
+        float | None, Option(help="Seconds of purging a cycle.  [default: 10]")
+    ] = None,
+    cycles: Annotated[int | None, Option(help="Pump cycles a recording.  [default: 5]")] = None,
     port: options.Port = None,
     as_json: options.Json = False,
 ) -> None:
-    """Record odours in shuffled rounds."""
+    """Record odours, or samples of known values, in shuffled rounds."""
     result = snuffle.record(
         dataset,
-        labels.split(","),
+        options.parse_list(labels),
+        values=options.parse_values(values),
+        unit=unit,
+        pumps=pumps,
+        sample_s=sample_s,
+        purge_s=purge_s,
+        cycles=cycles,
         rounds=rounds,
         seconds=seconds,
         port=port,
@@ -75,11 +93,19 @@ def flash(
         result,
         as_json,
         f"Firmware {result['firmware']} is running on {result['port']}",
-        f"Model {about['id']} knows {', '.join(about['labels'])}" if about else "It has no model",
+        f"Model {about['id']} {_purpose(about)}" if about else "It has no model",
         f"It takes {result['model_bytes']:,} bytes, and answers its "
         f"{result['replayed_windows']} stored windows as the host does"
         if model
         else "",
+    )
+
+
+def _purpose(about: dict[str, Any]) -> str:
+    return (
+        f"knows {', '.join(about['labels'])}"
+        if about["labels"]
+        else f"measures {about['unit'] or 'a quantity'}"
     )
 
 
@@ -92,7 +118,7 @@ def sniff(
     odour: Annotated[str | None, Option(help="Hold a virtual sniffer over this odour.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Name the odour while you wave the device over it."""
+    """Name the odour while you wave the device over it, or measure it with the pumps."""
     live = sys.stderr.isatty()
 
     def status_line(text: str = "") -> None:
@@ -112,6 +138,10 @@ def sniff(
 
 
 def _describe(answer: dict[str, Any]) -> str:
+    if "total_seconds" in answer:
+        return f"pumping, {answer['seconds']:.0f} of {answer['total_seconds']:.0f} s"
+    if answer.get("interval"):
+        return describe_reading(answer)
     if answer["answer"] is None:
         return f"{_REFUSALS[answer['status']]}, after {answer['seconds']:.1f} s"
     return f"{answer['answer']}, {answer['confidence']:.0%} of the vote, {answer['seconds']:.1f} s"
@@ -119,25 +149,33 @@ def _describe(answer: dict[str, Any]) -> str:
 
 def simulate(
     folder: Annotated[Path, Argument(metavar="DIR", help="The dataset to write or add to.")],
-    labels: options.Labels = "ethanol,water,heptane,ethyl acetate",
-    rounds: options.Rounds = 8,
+    labels: options.Labels = "",
+    values: options.Values = "",
+    samples: Annotated[
+        SampleSet | None, Option(help="A set from the quantification paper.")
+    ] = None,
+    rounds: Annotated[
+        int | None, Option(min=1, max=1000, help="Recordings of each.  [default: 8]")
+    ] = None,
     seconds: options.Seconds = 90,
     chip: options.Chip = 0,
     coating: Annotated[
         Coating, Option(help="Polymers are slower, and less selective.")
     ] = "particles",
     pattern: Annotated[
-        Pattern, Option(help="How the gas arrives: by hand, or by a valve.")
+        Pattern, Option(help="How the gas arrives: by hand, a valve or pumps.")
     ] = "hand",
     day: Annotated[int, Option(min=0, max=36_500, help="The chip's age in days.")] = 0,
     strength: Annotated[float, Option(min=0, help="Scales the gas concentration.")] = 1,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
-    """Write a simulated dataset."""
+    """Write a simulated dataset: by default, of four solvents."""
     result = snuffle.simulate(
         folder,
-        labels.split(","),
+        options.parse_list(labels),
+        values=options.parse_values(values),
+        samples=samples,
         rounds=rounds,
         seconds=seconds,
         chip=chip,

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import snuffle
-from snuffle.choices import ClassifierName
+from snuffle.choices import ClassifierName, Target
 from snuffle.cli import options
 from snuffle.cli.options import parse_band, show
-from snuffle.report.text import describe_settings
+from snuffle.report.text import amount, describe_reading, describe_settings
 
 
 def train(
@@ -32,6 +32,9 @@ def train(
         Path | None, Option(help="The HTML report's path.  [default: beside the model]")
     ] = None,
     no_report: options.NoReport = False,
+    target: Annotated[
+        Target | None, Option(help="Which to learn, if the manifest has both.")
+    ] = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -48,23 +51,41 @@ def train(
         trees=trees,
         board=board,
         report=not no_report and (report or True),
+        target=target,
         seed=seed,
     )
-    folds = result["fold_accuracies"]
     show(
         result,
         as_json,
-        f"Held out:   {_accuracies(result)}",
-        f"Folds:      {len(folds)}, from {min(folds):.1%} to {max(folds):.1%}, over "
-        f"{result['groups']} groups; chance is {result['chance']:.1%}",
+        *(_trained_quantity(result) if "rmse" in result else _trained_labels(result)),
         options.describe_confounds(result),
         f"Model:      {describe_settings(result['settings'])}"
-        + f"; the best of {result['candidates']}" * (result["candidates"] > 1),
-        f"Size:       {len(result['labels'])} labels, {result['n_features']} features"
+        + f"; the best of {result.get('candidates')}" * (result.get("candidates", 1) > 1),
+        f"Size:       {result['n_features']} features"
         + (f", {result['model_bytes']:,} bytes on a {result['board']}" if result["board"] else ""),
         f"Saved:      {output}" if output else "Not saved:  name a file with -o",
         result["report"] and f"Report:     {result['report']}",
     )
+
+
+def _trained_labels(result: dict[str, Any]) -> list[str]:
+    folds = result["fold_accuracies"]
+    return [
+        f"Held out:   {_accuracies(result)}",
+        f"Folds:      {len(folds)}, from {min(folds):.1%} to {max(folds):.1%}, over "
+        f"{result['groups']} groups; chance is {result['chance']:.1%}",
+    ]
+
+
+def _trained_quantity(result: dict[str, Any]) -> list[str]:
+    unit, (low, high), limit = result["unit"], result["range"], result["detection_limit"]
+    return [
+        f"Held out:   {_errors(result)}",
+        f"Folds:      {len(result['fold_rmses'])}, over {result['groups']} groups; "
+        f"guessing the mean gives {amount(result['spread'], unit)}",
+        f"Readings:   from {low:g} to {amount(high, unit, 6)}; 90 % within {result['margin']:.3g}"
+        + (f"; detection limit {limit:.3g}" if limit is not None else ""),
+    ]
 
 
 def evaluate(
@@ -87,22 +108,42 @@ def evaluate(
     result = snuffle.evaluate(
         model, dataset, on_device=on_device, port=port, board=board, backend=backend
     )
-    named, held_out = result["sniff_accuracy"], result["held_out_accuracy"]
+    quantity = "rmse" in result
+    held_out = result["held_out_rmse" if quantity else "held_out_accuracy"]
     show(
         result,
         as_json,
+        *(_scored_quantity(result) if quantity else _scored_labels(result)),
+        f"Not held out: the model was trained on {result['trained_on']} of these recordings."
+        + (f" Its held-out score is {held_out:.3g}." if held_out is not None else "")
+        if result["trained_on"]
+        else "",
+    )
+
+
+def _scored_labels(result: dict[str, Any]) -> list[str]:
+    named = result["sniff_accuracy"]
+    return [
         f"Correct:  {_accuracies(result)}",
         f"Sniffs:   {result['sniffs']}, median {result['sniff_seconds']:.1f} s, "
         f"{result['refused']:.1%} refused"
         + (f", {named:.1%} of the rest correct" if named is not None else ""),
-        f"Not held out: the model was trained on {result['trained_on']} of these recordings."
-        + (f" Its held-out score is {held_out:.1%}." if held_out is not None else "")
-        if result["trained_on"]
-        else "",
         f"Device:   agrees on {result['agreement']:.2%} of windows; {result['device']}"
-        if on_device
+        if "device" in result
         else "",
-    )
+    ]
+
+
+def _scored_quantity(result: dict[str, Any]) -> list[str]:
+    covered = result["coverage"]
+    return [
+        f"Error:    {_errors(result)}",
+        f"Readings: {result['refused']:.1%} refused"
+        + (f", {covered:.1%} of the rest within their intervals" if covered is not None else ""),
+        f"Device:   within {result['max_difference']:.2g} of the host; {result['device']}"
+        if "device" in result
+        else "",
+    ]
 
 
 def predict(
@@ -114,10 +155,14 @@ def predict(
     loaded = snuffle.load_model(model)
     for file in files:
         result = snuffle.predict(loaded, file)
-        outcomes = [sniff["answer"] or sniff["status"] for sniff in result["sniffs"]]
-        outcome = result["answer"] or result["status"]
-        line = f"{file}: {outcome}, in {outcomes.count(outcome)} of {len(outcomes)} sniffs"
-        show(result, as_json, line)
+        outcome = (
+            describe_reading(result)
+            if result.get("interval")
+            else result["answer"] or result["status"]
+        )
+        if outcomes := [each["answer"] or each["status"] for each in result.get("sniffs", ())]:
+            outcome += f", in {outcomes.count(outcome)} of {len(outcomes)} sniffs"
+        show(result, as_json, f"{file}: {outcome}")
 
 
 def features(
@@ -129,7 +174,7 @@ def features(
     band: options.Band = None,
     as_json: options.Json = False,
 ) -> None:
-    """Print a recording's features: a CSV row a window."""
+    """Print a recording's features: a CSV row a window or cycle."""
     table = snuffle.feature_table(
         file, recipe=recipe, features=features, window=window, hop=hop, band=parse_band(band)
     )
@@ -156,4 +201,11 @@ def _accuracies(result: dict[str, Any]) -> str:
     return (
         f"{result['accuracy']:.1%} of {result['windows']} windows, "
         f"{result['recording_accuracy']:.1%} of {result['recordings']} recordings"
+    )
+
+
+def _errors(result: dict[str, Any]) -> str:
+    return (
+        f"RMSE {amount(result['rmse'], result['unit'])} over {result['cycles']} cycles, "
+        f"{result['recording_rmse']:.3g} over {result['recordings']} recordings"
     )

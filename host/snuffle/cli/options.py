@@ -26,7 +26,12 @@ BoardOrNone = Annotated[
 ]
 Seed = Annotated[int, Option(min=0, max=MAX_SEED, help="Seeds everything that is random.")]
 Chip = Annotated[int, Option(min=0, help="Which simulated chip; each has its own coatings.")]
-Labels = Annotated[str, Option(help="The odours, with commas between them.")]
+Labels = Annotated[str, Option(help="The odours, with commas between them.", show_default=False)]
+Values = Annotated[
+    str,
+    Option(help="For a quantity: the samples' values, with commas between.", show_default=False),
+]
+Beam = Annotated[int | None, Option(min=1, help="Only grow this many best subsets of each size.")]
 Rounds = Annotated[int, Option(min=1, max=1000, help="Recordings of each odour.")]
 Seconds = Annotated[float, Option(help="The length of each recording.")]
 
@@ -36,7 +41,10 @@ Recipe = Annotated[
 ]
 Features = Annotated[
     choices.FeaturesName | None,
-    Option(help="tfr: transfer function ratios. fft, ar: the paper's baselines, for the host."),
+    Option(
+        help="tfr: transfer function ratios. fft, ar: their baselines, for the host. cycle: four "
+        "parameters of a pump cycle. spans: its means over eight spans."
+    ),
 ]
 Backend = Annotated[
     choices.Backend, Option(help="viper: fixed point, and fast. m2cgen: readable, in floats.")
@@ -57,12 +65,23 @@ def parse_band(band: str | None) -> tuple[int, int] | None:
     return int(match[1]), int(match[2])
 
 
+def parse_list(text: str) -> list[str]:
+    return text.split(",") if text else []
+
+
+def parse_values(text: str) -> list[float]:
+    try:
+        return list(map(float, parse_list(text)))
+    except ValueError:
+        raise typer.BadParameter("write numbers, such as 0,2.5,10", param_hint="--values") from None
+
+
 def describe_confounds(result: dict[str, Any]) -> str:
     if not result["confounded"]:
         return ""
     return (
-        f"Confounded: the labels can be told from {', and from '.join(result['confounds'])}.\n"
-        "            The score may not come from smell. Record all odours in shuffled rounds."
+        f"Confounded: the answer can be told from {', and from '.join(result['confounds'])}.\n"
+        "            The score may not come from smell. Record all samples in shuffled rounds."
     )
 
 

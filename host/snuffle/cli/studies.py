@@ -1,5 +1,6 @@
 """Commands that compare methods."""
 
+import textwrap
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
@@ -8,14 +9,14 @@ from typing import Annotated, Any, get_args
 from typer import Argument, Option
 
 import snuffle
-from snuffle.choices import ClassifierName, FeaturesName
+from snuffle.choices import ClassifierName, Paper, WindowFeatures
 from snuffle.cli import options
 from snuffle.cli.options import parse_band, show
-from snuffle.report.text import score_table
+from snuffle.report.text import DELTA_NOTE, score_table
 
 # typer takes a list of choices only as an enum.
 _Classifier = StrEnum("_Classifier", list(get_args(ClassifierName)))  # type: ignore[misc]
-_Features = StrEnum("_Features", list(get_args(FeaturesName)))  # type: ignore[misc]
+_Features = StrEnum("_Features", list(get_args(WindowFeatures)))  # type: ignore[misc]
 Classifiers = Annotated[
     list[_Classifier] | None, Option("--classifier", help="Only this one; may be repeated.")
 ]
@@ -66,32 +67,118 @@ def compare(
     )
 
 
+def search(
+    dataset: options.DatasetFolder,
+    test: Annotated[
+        Path | None, Option(metavar="DATASET", help="Add these samples to the parity plots.")
+    ] = None,
+    beam: options.Beam = None,
+    hours: Annotated[float, Option(min=0, help="Refuse a search that would take longer.")] = 1,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Spread it over this Dask cluster.")
+    ] = None,
+    report: Annotated[
+        Path | None,
+        Option("--report", "-o", help="The report's path.  [default: DATASET-search.html]"),
+    ] = None,
+    no_report: options.NoReport = False,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Score every subset of the cycle parameters, for a quantity."""
+    result = snuffle.search(
+        dataset,
+        test,
+        beam=beam,
+        hours=hours,
+        scheduler=scheduler,
+        report=not no_report and (report or True),
+        seed=seed,
+    )
+    top = [(f"{each['delta']:.4g}", " ".join(each["features"])) for each in result["top"][:5]]
+    rates = list(result["usage"].items())
+    usage = {
+        name.split("_", 1)[1]: " ".join(f"{rate:4.0%}" for _, rate in rates[4 * n : 4 * n + 4])
+        for n, (name, _) in enumerate(rates[::4])
+    }
+    channels = [
+        (
+            each["channel"],
+            f"{each['delta']:.4g}",
+            " ".join(each["features"]),
+            usage[each["channel"]],
+        )
+        for each in result["channels"]
+    ]
+    show(
+        result,
+        as_json,
+        f"Scored {'all ' * result['exhaustive']}{result['subsets']:,} subsets",
+        "\n" + _aligned([("delta", "best subsets"), *top]),
+        "\n"
+        + _aligned(
+            [
+                ("channel", "delta alone", "with", f"p1 to p4 in the best {len(result['top'])}"),
+                *channels,
+            ]
+        ),
+        "\n" + textwrap.fill(DELTA_NOTE, 80),
+        result["report"] and f"Report: {result['report']}",
+    )
+
+
 def reproduce(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new folder, for data and reports.")],
+    paper: Annotated[Paper | None, Option(help="Only this paper's.")] = None,
     classifiers: Classifiers = None,
+    beam: options.Beam = None,
     rounds: Annotated[int, Option(min=2, max=1000, help="Recordings of each odour.")] = 8,
     seconds: options.Seconds = 90,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
-    """Repeat the identification paper's experiments on simulated chips."""
+    """Repeat the two papers' experiments on simulated chips."""
     result = snuffle.reproduce(
-        folder, classifiers=_plain(classifiers), rounds=rounds, seconds=seconds, seed=seed
+        folder,
+        paper=paper,
+        classifiers=_plain(classifiers),
+        rounds=rounds,
+        seconds=seconds,
+        beam=beam,
+        seed=seed,
     )
-    rows: list[dict[str, Any]] = [
+    show(
+        result,
+        as_json,
+        *(_identification(result) if "free_hand" in result else ()),
+        *(_quantification(result) if "liquors" in result else ()),
+        f"The reports are in {folder}",
+    )
+
+
+def _identification(result: dict[str, Any]) -> list[str]:
+    rows = [
         row | {"dataset": name}
         for name, each in result["free_hand"].items()
         for row in each["table"]
     ]
-    show(
-        result,
-        as_json,
+    return [
         "Free-hand measurements, rounds held out",
         _aligned(score_table(rows, "dataset")),
         "\nTrained on an m-sequence, tested on a rectangular wave",
-        _aligned(score_table(result["patterns"]["table"])),
-        f"\nThe reports are in {folder}",
-    )
+        _aligned(score_table(result["patterns"]["table"])) + "\n",
+    ]
+
+
+def _quantification(result: dict[str, Any]) -> list[str]:
+    found = result["search"]
+    rows = [(k, f"{v['held_out']:.2f}", f"{v['unseen']:.2f}") for k, v in result["liquors"].items()]
+    return [
+        "Alcohol content, RMSE in % vol",
+        _aligned([("recipe", "32 liquids, held out", "3 unseen liquors"), *rows]),
+        f"\nThe best of {found['subsets']:,} subsets: delta {found['delta']:.4g}",
+        f"15 chemicals: {result['chemicals']['accuracy']:.1%} of held-out cycles named correctly\n",
+    ]
 
 
 def _plain(choices: Sequence[StrEnum] | None) -> list[str]:

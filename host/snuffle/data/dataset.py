@@ -1,9 +1,14 @@
 """A folder of labelled recordings, read where they lie."""
 
+import contextlib
+import math
+import re
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
+from snuffle.choices import Target
 from snuffle.data.columns import words
 from snuffle.data.manifest import MANIFEST_FILE, Row, read_manifest
 from snuffle.data.recording import Recording, read_recording
@@ -20,7 +25,8 @@ _NOT_RECORDINGS = ("readme", "license", "licence", "notes")
 @dataclass(frozen=True)
 class Entry:
     recording: Recording
-    label: str
+    label: str  # empty for a quantity
+    value: float | None
     group: str
     recorded_at: str
 
@@ -33,6 +39,14 @@ class Dataset:
     @property
     def labels(self) -> list[str]:
         return sorted({entry.label for entry in self.entries})
+
+    @property
+    def quantity(self) -> bool:
+        return self.entries[0].value is not None
+
+    @property
+    def recordings(self) -> list[Recording]:
+        return [entry.recording for entry in self.entries]
 
     @property
     def channels(self) -> tuple[str, ...]:
@@ -48,22 +62,28 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
-def read_dataset(folder: PathLike, model: Settings | None = None) -> Dataset:
-    """Read every recording. A model's settings supply what the dataset's own leave out."""
+def read_dataset(
+    folder: PathLike, model: Settings | None = None, target: Target | None = "label"
+) -> Dataset:
+    """Read every recording. A model's settings supply what the dataset's own leave out.
+
+    With no `target`, it is whichever of label and value the manifest has.
+    """
     folder = Path(folder)
     if not folder.is_dir():
         raise SnuffleError(f"{folder} is not a folder; give the folder that holds the recordings")
     settings = settings_for(folder, model)
     spellings: dict[str, str] = {}
     entries: list[Entry] = []
-    for row in track(_list_recordings(folder), "Reading"):
+    for row in track(_list_recordings(folder, target), "Reading"):
         path = folder / row["file"].replace("\\", "/")
         recording = read_recording(path, settings)
         if entries:
             recording = _match(recording, entries[0].recording, settings)
         label = spellings.setdefault(name_key(row["label"]), row["label"])
+        value = _number(row, settings.unit or "") if row["value"] else None
         group = name_key(row.get("group", "")) or f"file {row['file']}"
-        entries.append(Entry(recording, label, group, row.get("recorded_at", "")))
+        entries.append(Entry(recording, label, value, group, row.get("recorded_at", "")))
     return Dataset(folder, entries)
 
 
@@ -83,16 +103,35 @@ def find_manifest(folder: Path) -> Path:
     return found[0] if found else folder / MANIFEST_FILE
 
 
-def _list_recordings(folder: Path) -> list[Row]:
+def has_values(folder: Path) -> bool:
+    manifest = find_manifest(folder)
+    return manifest.exists() and _targets(read_manifest(manifest)) == ["value"]
+
+
+def _targets(rows: list[Row]) -> list[Target]:
+    return [name for name in get_args(Target) if any(row.get(name) for row in rows)]
+
+
+def _number(row: Row, unit: str) -> float:
+    text = row["value"].removesuffix(unit).removesuffix("%").strip()
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise SnuffleError(
+            f"the value of {row['file']}, {text}, may have a decimal comma or a thousands "
+            f"separator; write it in {MANIFEST_FILE} with a decimal point, or with neither"
+        )
+    with contextlib.suppress(ValueError):
+        if math.isfinite(value := float(text.replace(",", "."))):
+            return value
+    raise SnuffleError(
+        f"the value of {row['file']}, {text!r}, is not a number; correct it in {MANIFEST_FILE}"
+    )
+
+
+def _list_recordings(folder: Path, target: Target | None) -> list[Row]:
+    """Rows with a file, and one of label and value; the other is empty."""
     manifest = find_manifest(folder)
     if manifest.exists():
         rows = read_manifest(manifest)
-        for row in rows:
-            if not (row.get("file") and row.get("label")):
-                raise SnuffleError(
-                    f"{manifest}: the row {','.join(row.values())} lacks a file or a label; "
-                    "Snuffle identifies odours, so every row needs both"
-                )
     else:
         paths = [path.relative_to(folder) for path in files_in_label_folders(folder)]
         rows = [{"file": path.as_posix(), "label": path.parts[0].strip()} for path in paths]
@@ -101,7 +140,22 @@ def _list_recordings(folder: Path) -> list[Row]:
             f"{folder} has no recordings; list them in {MANIFEST_FILE}, "
             "or put them in one sub-folder a label"
         )
-    return rows
+    found = _targets(rows)
+    if not target and len(found) > 1:
+        raise SnuffleError(f"{manifest} has labels and values; choose one with --target")
+    target = target or (found or ["label"])[0]
+    if target not in found:
+        raise SnuffleError(
+            f"this needs a {target} for each recording, and {folder} has none; "
+            f"give them in a {target} column of {MANIFEST_FILE}"
+        )
+    for row in rows:
+        if not (row.get("file") and row.get(target)):
+            raise SnuffleError(
+                f"{manifest}: the row {','.join(row.values())} lacks a file or a {target}; "
+                "fill it in, or remove the row"
+            )
+    return [row | {"label": "", "value": "", target: row[target]} for row in rows]
 
 
 def _match(recording: Recording, first: Recording, settings: Settings) -> Recording:

@@ -16,7 +16,7 @@ MANIFEST_FILE = "manifest.csv"
 Row = dict[str, str]
 
 # A spreadsheet would run such a cell as a formula; an apostrophe in front keeps it text.
-_FORMULA = re.compile(r"'*[=+\-@]")
+_FORMULA = re.compile(r"(?!-\d*\.?\d+(e-?\d+)?$)'*[=+\-@]")
 
 
 def read_manifest(path: Path) -> list[Row]:

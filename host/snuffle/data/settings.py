@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Self
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
 from snuffle.schema import Schema, read_toml
 
@@ -16,7 +16,7 @@ class Exposure(Schema):
     start_s: NonNegativeFloat = 0
     sample_s: PositiveFloat | None = None
     purge_s: NonNegativeFloat = 0
-    cycles: PositiveInt = 1
+    cycles: int = Field(default=1, ge=1, le=10_000)
     skip_cycles: NonNegativeInt = 0
 
     @model_validator(mode="after")
@@ -27,17 +27,29 @@ class Exposure(Schema):
             raise ValueError("cycles needs sample_s")
         return self
 
+    @property
+    def starts_s(self) -> list[float]:
+        """Of the cycles that are used."""
+        period_s = (self.sample_s or 0) + self.purge_s
+        return [self.start_s + cycle * period_s for cycle in range(self.skip_cycles, self.cycles)]
+
+    @property
+    def seconds(self) -> float:
+        return self.start_s + self.cycles * ((self.sample_s or 0) + self.purge_s)
+
+    def schedule(self, rate_hz: float) -> tuple[int, int, int, int]:
+        """As the firmware's pumps take it, in samples."""
+        phases_s = self.start_s, self.sample_s or 0, self.purge_s
+        start, sample, purge = (round(seconds * rate_hz) for seconds in phases_s)
+        return start, sample, purge, self.cycles
+
     def spans(self, rate_hz: float, samples: int) -> list[range]:
         """The exposed runs of sample indices."""
         if self.sample_s is None:
             return [range(round(self.start_s * rate_hz), samples)]
-        spans = []
-        for cycle in range(self.skip_cycles, self.cycles):
-            start = round((self.start_s + cycle * (self.sample_s + self.purge_s)) * rate_hz)
-            if start >= samples:
-                break
-            spans.append(range(start, min(start + round(self.sample_s * rate_hz), samples)))
-        return spans
+        starts = [round(start_s * rate_hz) for start_s in self.starts_s]
+        length = round(self.sample_s * rate_hz)
+        return [range(start, min(start + length, samples)) for start in starts if start < samples]
 
 
 class Settings(Schema):

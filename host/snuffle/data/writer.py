@@ -3,6 +3,8 @@
 import csv
 import io
 import itertools
+import json
+import math
 import random
 import re
 from collections.abc import Sequence
@@ -10,16 +12,19 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
+from pydantic import ValidationError
 
+from snuffle.choices import Target
 from snuffle.data.dataset import files_in_label_folders, find_manifest, name_key
 from snuffle.data.manifest import as_text, read_manifest, write_manifest
-from snuffle.data.settings import SETTINGS_FILE, Settings
+from snuffle.data.settings import SETTINGS_FILE, Exposure, Settings
 from snuffle.data.timing import Floats
 from snuffle.errors import SnuffleError
 from snuffle.files import PathLike, write_whole
-from snuffle.schema import read_toml
+from snuffle.schema import first_problem, read_toml
 
 MAX_SECONDS = 86_400
+_PAPER_TIMING = Exposure(start_s=20, sample_s=10, purge_s=10, cycles=5, skip_cycles=2)
 
 
 def samples_in(seconds: float, rate_hz: float) -> int:
@@ -28,10 +33,40 @@ def samples_in(seconds: float, rate_hz: float) -> int:
     return round(seconds * rate_hz)
 
 
+def names_of(values: Sequence[float]) -> list[str]:
+    """Values as a manifest has them."""
+    if not all(map(math.isfinite, values)) or len(set(values)) < len(values):
+        raise SnuffleError("values must be different numbers, as in --values 0,5,10")
+    return [f"{value:.12g}" for value in values]
+
+
+def pump_timing(folder: PathLike, **options: float | None) -> Exposure:
+    """The options that are given; else the dataset's own timing; else the paper's."""
+    path = Path(folder, SETTINGS_FILE)
+    timing = read_toml(path, Settings).exposure if path.exists() else _PAPER_TIMING
+    fields = (timing if timing.sample_s else _PAPER_TIMING).model_dump()
+    fields |= {name: value for name, value in options.items() if value is not None}
+    fields["skip_cycles"] = min(fields["skip_cycles"], fields["cycles"] - 1)
+    try:
+        return Exposure.model_validate(fields)
+    except ValidationError as error:
+        raise SnuffleError(f"the pump timing is wrong: {first_problem(error)}") from None
+
+
+def _toml(fields: dict[str, object]) -> str:
+    return "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in fields.items())
+
+
 class DatasetWriter:
     def __init__(
-        self, folder: PathLike, channels: Sequence[str], rate_hz: float, simulated: bool
+        self,
+        folder: PathLike,
+        channels: Sequence[str],
+        rate_hz: float,
+        settings: Settings,
+        target: Target = "label",
     ) -> None:
+        self._target = target
         self.folder = Path(folder)
         self._channels = channels
         self._rate_hz = rate_hz
@@ -42,20 +77,29 @@ class DatasetWriter:
                 f"{self.folder} has recordings in sub-folders, which a manifest would hide; "
                 "use a new folder"
             )
-        self._prepare_settings(simulated)
+        if self._rows and target not in self._rows[0]:
+            raise SnuffleError(f"{self._manifest} has no {target} column; use a new folder")
+        self._prepare_settings(settings)
 
     def __len__(self) -> int:
         return len(self._rows)
 
-    def _prepare_settings(self, simulated: bool) -> None:
+    def _prepare_settings(self, wanted: Settings) -> None:
         path = self.folder / SETTINGS_FILE
-        settings = read_toml(path, Settings) if path.exists() else Settings()
+        found = read_toml(path, Settings) if path.exists() else Settings()
         if not path.exists() and not self._rows:
-            text = f'channel_unit = "mV"\nsimulated = {str(simulated).lower()}\n'
+            fields = wanted.model_dump(exclude_defaults=True)
+            fields["simulated"] = wanted.simulated
+            exposure = fields.pop("exposure", {})
+            text = _toml(fields) + f"\n[exposure]\n{_toml(exposure)}" * bool(exposure)
             write_whole(path, text.encode())
-        elif settings.simulated != simulated:
+        elif found.simulated != wanted.simulated:
             raise SnuffleError(
                 f"simulated and real recordings would mix in {self.folder}; use a new folder"
+            )
+        elif found.exposure != wanted.exposure or (wanted.unit or found.unit) != found.unit:
+            raise SnuffleError(
+                f"{self.folder} has another pump timing or unit; keep to it, or use a new folder"
             )
 
     def plan(self, labels: Sequence[str], rounds: int, seed: int | None) -> list[tuple[str, str]]:
@@ -78,7 +122,7 @@ class DatasetWriter:
         self, samples_mv: Floats, label: str, group: str, recorded_at: datetime, **notes: str
     ) -> Path:
         """Write one recording, NaN as empty cells, and list it in the manifest."""
-        stem = "-".join(re.findall(r"\w+", label.lower()))[:40] or "odour"
+        stem = "-".join(re.findall(r"\w+", notes.get("sample", label).lower()))[:40] or "odour"
         paths = (self.folder / f"{n:03}-{stem}.csv" for n in itertools.count(len(self._rows)))
         path = next(path for path in paths if not path.exists())
         text = io.StringIO()
@@ -91,7 +135,7 @@ class DatasetWriter:
         write_whole(path, (content[:header_end] + content[header_end:].replace("nan", "")).encode())
         when = recorded_at.isoformat(timespec="seconds")
         self._rows.append(
-            {"file": path.name, "label": label, "group": group, "recorded_at": when, **notes}
+            {"file": path.name, self._target: label, "group": group, "recorded_at": when, **notes}
         )
         write_manifest(self._manifest, self._rows)
         return path

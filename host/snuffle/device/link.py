@@ -46,9 +46,12 @@ class Link:
         self._send(*lines)
         return [self._parse(line) for _ in lines for line in self._reply()]
 
-    def stream(self, count: int) -> Iterator[tuple[int, int, list[int]]]:
+    def stream(
+        self, count: int, schedule: tuple[int, ...] = ()
+    ) -> Iterator[tuple[int, int, list[int]]]:
         """Sequence number, flags and counts. A damaged line leaves a gap in the sequence."""
-        for line in self._measure(f"stream {count}", self._timeout_s):
+        command = f"pump {' '.join(map(str, schedule))}" if schedule else f"stream {count}"
+        for line in self._measure(command, self._timeout_s):
             try:
                 yield protocol.parse_sample(line)
             except ValueError:
@@ -61,11 +64,11 @@ class Link:
         for line in self._measure(f"sniff {count or ''}", self._timeout_s + first_look_s):
             yield self._parse(line)
 
-    def replay(self, counts: NDArray[np.int32]) -> list[tuple[str, Fields]]:
+    def replay(self, counts: NDArray[np.int32], halvings: int = 0) -> list[tuple[str, Fields]]:
         """The looks and answers that samples (time, channel) give from a fresh start."""
         step = (protocol.MAX_LINE_BYTES - len("@replay")) // (_COUNT_CHARACTERS * counts.shape[1])
         pieces = [counts[at : at + step].ravel().tolist() for at in range(0, len(counts), step)]
-        lines = ["replay", *("replay " + " ".join(map(str, piece)) for piece in pieces)]
+        lines = [f"replay {halvings}", *("replay " + " ".join(map(str, piece)) for piece in pieces)]
         # A few lines at a time: neither side's buffer may fill while the other is writing.
         return [
             event for at in range(0, len(lines), 4) for event in self.command(*lines[at : at + 4])

@@ -12,17 +12,23 @@ from snuffle.export.compiler import Files, compile_files
 from snuffle.export.families import beyond_numbering, heap_bytes
 from snuffle.export.fft import LENGTHS, generate_fft
 from snuffle.export.micropython import SCORE_FILE, generate
-from snuffle.features.recipe import Recipe
-from snuffle.model.model import Classifier, Model
+from snuffle.export.ridge import NO_M2CGEN, pack_ridge
+from snuffle.features.recipe import AnyRecipe, Recipe
+from snuffle.model.loading import AnyModel
+from snuffle.model.model import Classifier
+from snuffle.model.quantity import QuantityModel
 
 MAX_CHANNELS = 8
+MAX_CYCLES = 20
+_CYCLE_CODE_BYTES = 5000
+_FLOAT_BYTES = 20  # boxed, in a list
 _MODULE_BYTES = 1500  # the generated module, apart from its FFT and its text
 _BYTES_PER_NAME = 64  # a string's header, and a label's places in the score lists
 _SMALLER = "train a smaller one, as snuffle train does unless it has --board none"
 _HEAP_PER_MPY_BYTE = 1.5  # m2cgen's code, with its floats boxed and room to run
 
 
-def check_runnable(recipe: Recipe, channels: Sequence[str], labels: Sequence[str]) -> None:
+def check_runnable(recipe: AnyRecipe, channels: Sequence[str], labels: Sequence[str]) -> None:
     """Refuse what the firmware cannot do on any board."""
     if not recipe.runs_on_device:
         raise SnuffleError(
@@ -31,7 +37,9 @@ def check_runnable(recipe: Recipe, channels: Sequence[str], labels: Sequence[str
     features = len(recipe.names(channels))
     if len(channels) > MAX_CHANNELS:
         limit = f"{MAX_CHANNELS} channels, not {len(channels)}; list fewer in dataset.toml"
-    elif recipe.window not in LENGTHS:
+    elif not isinstance(recipe, Recipe) and recipe.exposure.cycles > MAX_CYCLES:
+        limit = f"{MAX_CYCLES} pump cycles; set fewer in dataset.toml"
+    elif isinstance(recipe, Recipe) and recipe.window not in LENGTHS:
         nearest = min(LENGTHS, key=lambda length: abs(length - recipe.window))
         limit = f"windows of 16 to 256 samples made of 2, 3 and 5; train with --window {nearest}"
     elif features > trees.MAX_FEATURES:
@@ -44,18 +52,23 @@ def check_runnable(recipe: Recipe, channels: Sequence[str], labels: Sequence[str
 
 
 def fixed_bytes(
-    board: Board, recipe: Recipe, channels: Sequence[str], labels: Sequence[str]
+    board: Board, recipe: AnyRecipe, channels: Sequence[str], labels: Sequence[str]
 ) -> int:
     """The heap that a model takes besides its table: compiled FFT, buffers and names."""
     check_runnable(recipe, channels, labels)
+    names = sum(len(name.encode()) + _BYTES_PER_NAME for name in (*channels, *labels))
+    if not isinstance(recipe, Recipe):  # each cycle's features, and the lists that reading needs
+        floats = len(recipe.names(channels)) * (recipe.exposure.cycles + 6)
+        return _MODULE_BYTES + _CYCLE_CODE_BYTES + _FLOAT_BYTES * floats + names
     fft = generate_fft(recipe.window, recipe.band, len(channels))
     code = compile_files({"fft.py": fft.source.encode()}, board.arch)["fft.mpy"]
     words = 2 * len(channels) * (recipe.window + recipe.bins) + len(recipe.names(channels))
-    names = sum(len(name.encode()) + _BYTES_PER_NAME for name in (*channels, *labels))
     return _MODULE_BYTES + len(code) + 4 * (words + fft.scratch_words) + names
 
 
-def table_room(board: Board, recipe: Recipe, channels: Sequence[str], labels: Sequence[str]) -> int:
+def table_room(
+    board: Board, recipe: AnyRecipe, channels: Sequence[str], labels: Sequence[str]
+) -> int:
     return board.model_bytes - fixed_bytes(board, recipe, channels, labels)
 
 
@@ -67,20 +80,24 @@ def fullness(room_bytes: float, classifier: Classifier) -> float:
     return math.inf if too_many else heap_bytes(classifier) / room_bytes
 
 
-def check_fit(model: Model, board: Board) -> int:
+def check_fit(model: AnyModel, board: Board) -> int:
     """The model's size on the board, in bytes. Refuses a model that is too large."""
+    if isinstance(model, QuantityModel):
+        return _with_fixed_bytes(model, board, len(pack_ridge(model.ridge)), _SMALLER)
     size = _with_fixed_bytes(model, board, heap_bytes(model.classifier), _SMALLER)
     if things := beyond_numbering(model.classifier):
         raise SnuffleError(f"the model has more {things} than the firmware can number; {_SMALLER}")
     return size
 
 
-def checked_code(model: Model, board: Board, backend: Backend = "viper") -> tuple[Files, int]:
+def checked_code(model: AnyModel, board: Board, backend: Backend = "viper") -> tuple[Files, int]:
     """Generated code that fits the board and answers as the float model does, and its size."""
     if backend == "viper":
         size, files = check_fit(model, board), generate(model)
     elif backend != "m2cgen":
         raise SnuffleError(f"there is no back end {backend!r}; use viper or m2cgen")
+    elif isinstance(model, QuantityModel):
+        raise SnuffleError(NO_M2CGEN)
     else:
         check_runnable(model.recipe, model.channels, model.labels)
         files, remedy = generate(model, backend), "flash it with the default back end"
@@ -92,8 +109,9 @@ def checked_code(model: Model, board: Board, backend: Backend = "viper") -> tupl
     return files, size
 
 
-def _with_fixed_bytes(model: Model, board: Board, own_bytes: int, remedy: str) -> int:
-    size = fixed_bytes(board, model.recipe, model.channels, model.labels) + own_bytes
+def _with_fixed_bytes(model: AnyModel, board: Board, own_bytes: int, remedy: str) -> int:
+    labels = () if isinstance(model, QuantityModel) else model.labels
+    size = fixed_bytes(board, model.recipe, model.channels, labels) + own_bytes
     if size > board.model_bytes:
         raise SnuffleError(
             f"the model does not fit the {board.name}: it takes at least {size:,} bytes, and "

@@ -16,18 +16,20 @@ from snuffle.errors import SnuffleError
 from snuffle.export.compiler import Files
 from snuffle.export.micropython import MODULE_FILE
 from snuffle.features.windows import blend
-from snuffle.model.model import Model
+from snuffle.model.loading import AnyModel
+from snuffle.model.quantity import QuantityModel
 from snuffle.model.trees import Trees
-from snuffle_firmware.infer.verdict import CERTAIN
 
-_WINDOWS = 200
+_WINDOWS, _CYCLES = 200, 24
+_VALUE_TOLERANCE = 0.001  # of the training range
 _SCORE_TOLERANCE = 0.02
 _TIE = 0.002
-_SHARE_ALLOWED = 0.01  # a feature within rounding of a threshold can always go either way
+# A feature within rounding of a threshold, or a phase of half a turn, can always go either way.
+_OTHER_ANSWERS, _OTHER_SCORES = 0.01, 0.05
 
 
-def load_generated(files: Files) -> Any:
-    """The generated model in a Nose of the firmware that is imported now."""
+def load_generated(files: Files) -> tuple[Any, Any]:
+    """The generated module, on the firmware that is imported now, and what it builds."""
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as cleanup:
         for file, content in files.items():
             Path(folder, file).write_bytes(content)
@@ -36,32 +38,57 @@ def load_generated(files: Files) -> Any:
         cleanup.callback(sys.path.remove, folder)
         cleanup.callback(sys.path_importer_cache.pop, folder, None)
         module = importlib.import_module(Path(MODULE_FILE).stem)
-        return importlib.import_module("snuffle_firmware.nose").Nose(module)
+        return module, module.build()
 
 
-def probe_windows(model: Model) -> Floats:
-    return blend(model.check_windows, _WINDOWS)
+def probe_windows(model: AnyModel) -> Floats:
+    return blend(model.check_windows, _CYCLES if model.pumped else _WINDOWS)
 
 
-def check_generated(model: Model, files: Files) -> None:
-    nose, windows, found = load_generated(files), probe_windows(model), []
+def first_look(events: list[tuple[str, dict[str, Any]]]) -> Any:
+    """What the firmware made of a replayed window: a value, or the top class and the scores."""
+    found = dict(events)
+    return found["look"] if "look" in found else found["answer"]["cycles"][0]
+
+
+def outputs_of(looks: list[Any]) -> Floats:
+    """Values, or rows of scores."""
+    return np.array([np.divide(e["scores"], 1e4) if isinstance(e, dict) else e for e in looks])
+
+
+def check_generated(model: AnyModel, files: Files) -> None:
+    (module, nose), windows, looks = load_generated(files), probe_windows(model), []
+    exponents, unit = module.REPLAY_SCALE
+    if isinstance(model, QuantityModel):  # every sum then rounds as it does on a board
+        nose.reader.ridge.table = np.array(nose.reader.ridge.table, np.float32)
     for window in windows:
-        nose.restart(replay=True)
-        for counts in model.to_counts(window.T).tolist():
-            nose.feed(array("i", counts), 0)
-        found.append(list(nose.scores))
-    check_agreement(model, model.scores(windows), np.array(found) / CERTAIN, "the generated code")
+        counts, halvings = model.to_counts(window.T)
+        nose.restart(exponents, unit * 2**halvings, True)
+        for sample in counts.tolist():
+            nose.feed(array("i", sample), 0)
+        looks.append(first_look(nose.events()))
+    check_agreement(model, model.outputs(windows), outputs_of(looks), "the generated code")
 
 
-def check_agreement(model: Model, expected: Floats, found: Floats, source: str) -> None:
+def check_agreement(model: AnyModel, expected: Floats, found: Floats, source: str) -> None:
+    if isinstance(model, QuantityModel):
+        gap = np.abs(found - expected).max()
+        if not gap <= _VALUE_TOLERANCE * (model.highest - model.lowest):
+            raise SnuffleError(
+                f"{source} does not answer as the float model does: it differs by up to {gap:.2g}. "
+                "The model rests on differences finer than float32 resolves; train it on more "
+                "varied recordings, or with another --recipe"
+            )
+        return
     forest = model.classifier
     # One tree of many may take the other branch.
     one_tree = min(1 / len(forest.roots), 0.2) if isinstance(forest, Trees) else 0
     tolerance = _SCORE_TOLERANCE + one_tree
     gaps = np.abs(found - expected).max(axis=1)
     behind = expected.max(axis=1) - expected[np.arange(len(found)), found.argmax(axis=1)]
-    off = np.count_nonzero(~(gaps <= tolerance) | (behind > _TIE + 2 * one_tree))
-    if off > math.ceil(_SHARE_ALLOWED * len(found)):
+    wrong = behind > _TIE + 2 * one_tree
+    off = np.count_nonzero(~(gaps <= tolerance) | wrong)
+    if wrong.sum() > math.ceil(_OTHER_ANSWERS * len(found)) or off > 1 + _OTHER_SCORES * len(found):
         raise SnuffleError(
             f"{source} does not answer as the float model does: it differs on {off} of "
             f"{len(found)} windows, by up to {gaps.max():.2f} in a score. The model rests on "

@@ -24,8 +24,11 @@ _KERNEL_CODE_BYTES = 2500
 @dataclass(frozen=True)
 class Packed:
     table: bytes
-    imports: list[str]
     stages: dict[str, str]  # an expression for each; it may use table, features and those before
+
+    @property
+    def lines(self) -> list[str]:
+        return list(map(" = ".join, self.stages.items()))
 
 
 def pack(classifier: Classifier, scale: FeatureScale) -> Packed:
@@ -38,10 +41,10 @@ def pack(classifier: Classifier, scale: FeatureScale) -> Packed:
             outputs = len(classifier.stack.layers[-1].bias)
             classes = classes_of(outputs) if classifier.pairwise else outputs
             stage = f"Dense({stack}, {exponent}, {classes}, {classifier.pairwise})"
-            return Packed(table.to_bytes(), _imports("Dense", "Stack"), {"dense": stage})
+            return Packed(table.to_bytes(), {"dense": stage})
         case Kernel():
             stage = pack_kernel(table, classifier, scale)
-            return Packed(table.to_bytes(), _imports("Kernel", "Stack"), {"kernel": stage})
+            return Packed(table.to_bytes(), {"kernel": stage})
 
 
 def heap_bytes(classifier: Classifier) -> int:
@@ -77,9 +80,7 @@ def _pack_forest(table: Table, forest: Trees, scale: FeatureScale) -> Packed:
                 "cannot; put the channels in similar units, and train again"
             )
         table.add(trees.pack_trees(forest, levels))
-        return Packed(
-            table.to_bytes(), _imports("Forest"), {"forest": f"Forest(features, {shape})"}
-        )
+        return Packed(table.to_bytes(), {"forest": f"Forest(features, {shape})"})
     unit_log2 = bits_for(forest.thresholds) - 18
     table.add(trees.pack_trees(forest, np.ldexp(forest.thresholds, -unit_log2) + MIDDLE))
     stack, exponent = pack_stack(table, forest.stack, scale)
@@ -87,8 +88,4 @@ def _pack_forest(table: Table, forest: Trees, scale: FeatureScale) -> Packed:
         "levels": f"Levels({stack}, {exponent - unit_log2})",
         "forest": f"Forest(levels.values, {shape})",
     }
-    return Packed(table.to_bytes(), _imports("Forest", "Levels", "Stack"), stages)
-
-
-def _imports(*names: str) -> list[str]:
-    return [f"from snuffle_firmware.infer.{name.lower()} import {name}" for name in names]
+    return Packed(table.to_bytes(), stages)

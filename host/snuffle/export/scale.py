@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from snuffle.data.timing import Floats
+from snuffle.features.cycles import CycleRecipe
+from snuffle.model.model import Model
 
 MIDDLE = 1 << 19
 PER_OCTAVE = 1 << 14
@@ -13,13 +15,22 @@ PER_OCTAVE = 1 << 14
 @dataclass(frozen=True)
 class FeatureScale:
     logs: int  # that many features come first, and are logarithms
-    unit: float  # a count of any other
+    units: Floats  # by feature: a count of it, unless it is a logarithm
 
     @classmethod
     def of_ratios(cls, n_features: int) -> "FeatureScale":
-        return cls(n_features // 2, 2 * np.pi / 2**20)
+        return cls(n_features // 2, np.full(n_features, 2 * np.pi / 2**20))
+
+    @classmethod
+    def of(cls, model: Model) -> "FeatureScale":
+        if not isinstance(model.recipe, CycleRecipe):
+            return cls.of_ratios(model.n_features)
+        # The check windows are a sample of the training set, and eight times them leaves room.
+        largest = np.abs(model.recipe.extract(model.check_windows)).max(axis=0)
+        return cls(0, 8 * np.where(largest > 0, largest, 1) / MIDDLE)
 
     def levels(self, values: Floats, features: np.ndarray) -> Floats:
         """Values of the features with these indices, as the device has them."""
         octaves = np.log2(np.maximum(values, 2.0**-32))
-        return np.where(features < self.logs, octaves * PER_OCTAVE, values / self.unit) + MIDDLE
+        linear = values / self.units[features]
+        return np.where(features < self.logs, octaves * PER_OCTAVE, linear) + MIDDLE

@@ -35,8 +35,8 @@ def _pack_inputs(table: Table, stack: Stack, scale: FeatureScale) -> Layer:
     # A magnitude saturates at 2 ** 14 spreads, and never below 16 times its centre.
     ceilings = np.maximum(stack.spread * 2**_BITS, 16 * stack.centre)
     limits = np.rint(np.log2(ceilings) * PER_OCTAVE + MIDDLE).clip(0, 1 << 21)
-    units = np.where(logs, np.exp2((limits - MIDDLE) / PER_OCTAVE - 28), scale.unit / 256)
-    origins = np.where(logs, 0, -MIDDLE * scale.unit)
+    units = np.where(logs, np.exp2((limits - MIDDLE) / PER_OCTAVE - 28), scale.units / 256)
+    origins = np.where(logs, 0, -MIDDLE * scale.units)
     centres = np.rint((stack.centre - origins) / units / 8).clip(0, 1 << 25).astype(np.int64)
     shifts = np.rint(np.log2(stack.spread / units) - _BITS).clip(0, 28).astype(np.int64)
     table.add(centres << 5 | shifts, (1 << 21) - limits[logs])

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from snuffle.data.timing import Floats
 from snuffle.schema import Schema
-from snuffle_firmware.infer.verdict import BAD_SIGNAL, NO_ODOUR, OK
+from snuffle_firmware.protocol import BAD_SIGNAL, NO_ODOUR, OK
 
 
 def smoothness(windows: Floats) -> Floats:
@@ -35,8 +35,14 @@ class Gate(Schema):
         lively = (np.ptp(windows, axis=-1) > 0).all(axis=0)
         return cls(floor=round(floor * 128) / 128, lively=tuple(lively.tolist()))
 
+    def stuck(self, windows: Floats) -> NDArray[np.bool_]:
+        return np.asarray(((np.ptp(windows, axis=-1) == 0) & self.lively).any(axis=-1))
+
+    def whole(self, cycles: Floats) -> Floats:
+        """Those with no missing sample and no stuck channel."""
+        return np.asarray(cycles[~np.isnan(cycles).any(axis=(1, 2)) & ~self.stuck(cycles)])
+
     def judge(self, windows: Floats) -> list[str]:
         """For each window: ok, no-odour or bad-signal."""
-        stuck = ((np.ptp(windows, axis=-1) == 0) & self.lively).any(axis=-1)
         signals = np.where(smoothness(windows) > self.floor, OK, NO_ODOUR)
-        return list(map(str, np.where(stuck, BAD_SIGNAL, signals)))
+        return list(map(str, np.where(self.stuck(windows), BAD_SIGNAL, signals)))

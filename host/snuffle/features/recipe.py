@@ -1,21 +1,24 @@
 """A recipe: how samples become features, and which classifier learns from them."""
 
 from collections.abc import Sequence
-from typing import Literal, Self
+from statistics import median
+from typing import Literal, Self, get_args
 
 from pydantic import Field, ValidationError, model_validator
 
-from snuffle.choices import ClassifierName, FeaturesName
+from snuffle.choices import ClassifierName, CycleFeatures, WindowFeatures
+from snuffle.data.recording import Recording
 from snuffle.data.timing import Floats
 from snuffle.errors import SnuffleError
 from snuffle.features import baselines
+from snuffle.features.cycles import CycleRecipe
 from snuffle.features.ratios import ratio_features, ratio_names
 from snuffle.schema import Schema, first_problem
 
 
 class Recipe(Schema):
     recipe: Literal["default", "paper"] = "default"
-    features: FeaturesName = "tfr"
+    features: WindowFeatures = "tfr"
     classifier: ClassifierName | None = None  # None leaves the choice to the recipe
     window: int = Field(60, ge=8, le=4096)
     hop: int = Field(60, ge=1)
@@ -54,6 +57,12 @@ class Recipe(Schema):
     def runs_on_device(self) -> bool:
         return self.features == "tfr"
 
+    def starts_s(self, recording: Recording) -> list[float]:
+        return list(recording.window_starts(self.window, self.hop) / recording.rate_hz)
+
+    def cut(self, recording: Recording) -> Floats:
+        return recording.windows_at(recording.window_starts(self.window, self.hop), self.window)
+
     def extract(self, windows: Floats) -> Floats:
         match self.features:
             case "tfr":
@@ -71,3 +80,31 @@ class Recipe(Schema):
                 return baselines.fft_names(channels, self.band)
             case "ar":
                 return baselines.ar_names(channels, self.order)
+
+
+AnyRecipe = Recipe | CycleRecipe
+
+
+def recipe_for(recordings: Sequence[Recording], quantity: bool, **options: object) -> AnyRecipe:
+    """The recipe that the options ask for. One for cycles takes its timing from the recordings."""
+    if quantity or options.get("features") in get_args(CycleFeatures):
+        return cycle_recipe(recordings, quantity, **options)
+    return Recipe.from_options(**options)
+
+
+def cycle_recipe(recordings: Sequence[Recording], quantity: bool, **options: object) -> CycleRecipe:
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in ("window", "hop", "band", *(("classifier", "trees") if quantity else ())):
+        if name in given:
+            work = "a quantity" if quantity else "pump cycles"
+            raise SnuffleError(f"--{name} does not apply to {work}; leave it out")
+    found = {
+        "features": "cycle" if given.get("recipe") == "paper" else "spans",
+        "rate_hz": median(each.rate_hz for each in recordings),
+        "exposure": recordings[0].settings.exposure,
+        "logs": not any((each.samples <= 0).any() for each in recordings),
+    }
+    try:
+        return CycleRecipe.model_validate(found | given)
+    except ValidationError as error:
+        raise SnuffleError(f"--{first_problem(error)}") from None

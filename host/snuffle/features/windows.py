@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snuffle.data.dataset import Dataset, Entry
+from snuffle.data.recording import Recording
 from snuffle.data.timing import Floats
 from snuffle.errors import SnuffleError
+from snuffle.features.recipe import AnyRecipe, Recipe
 
 log = logging.getLogger(__name__)
 
@@ -33,11 +35,27 @@ def blend(windows: Floats, count: int) -> Floats:
     return np.asarray(windows[first] + shares * (windows[second] - windows[first]))
 
 
-def cut_windows(dataset: Dataset, length: int, hop: int, quiet: bool = False) -> Windows:
+def _remedy(recipe: AnyRecipe) -> str:
+    if isinstance(recipe, Recipe):
+        return "record for longer, or use a smaller --window"
+    return "record whole cycles, or correct [exposure] in dataset.toml"
+
+
+def cut_or_refuse(recording: Recording, recipe: AnyRecipe) -> Floats:
+    """A recording's windows, with NaN where a sample is missing."""
+    if not len(windows := recipe.cut(recording)):
+        raise SnuffleError(
+            f"{recording.path} has less than one window ({recipe.window} samples) of exposure; "
+            + _remedy(recipe)
+        )
+    return windows
+
+
+def cut_windows(dataset: Dataset, recipe: AnyRecipe, quiet: bool = False) -> Windows:
     pieces, entries, notes, incomplete = [], [], [], 0
     for entry in dataset.entries:
         recording = entry.recording
-        windows = recording.windows_at(recording.window_starts(length, hop), length)
+        windows = recipe.cut(recording)
         whole = windows[~np.isnan(windows).any(axis=(1, 2))]
         if len(whole) < len(windows):
             incomplete += len(windows) - len(whole)
@@ -49,8 +67,8 @@ def cut_windows(dataset: Dataset, length: int, hop: int, quiet: bool = False) ->
             entries.append(entry)
     if not pieces:
         raise SnuffleError(
-            f"no recording in {dataset.folder} has {length} unbroken samples of exposure; "
-            "record for longer, or train with a smaller --window"
+            f"no recording in {dataset.folder} has {recipe.window} unbroken samples of exposure; "
+            + _remedy(recipe)
         )
     for note in () if quiet else notes:
         log.warning("left out of %s", note)

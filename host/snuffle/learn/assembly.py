@@ -1,4 +1,4 @@
-"""A classifier, with what its training set says of the rig, as a Model."""
+"""What was learnt, with what its training set says of the rig, as a model."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,36 +6,58 @@ from typing import Any
 import numpy as np
 
 from snuffle.features.gate import Gate
-from snuffle.features.recipe import Recipe
-from snuffle.features.windows import blend
+from snuffle.features.recipe import AnyRecipe, Recipe
+from snuffle.features.windows import Windows, blend
+from snuffle.learn.amounts import Amounts
 from snuffle.learn.examples import Examples
-from snuffle.model.model import Channel, Classifier, Header, Model
+from snuffle.learn.validation import Indices
+from snuffle.model.model import Classifier, Model
+from snuffle.model.quantity import QuantityModel
+from snuffle.model.ridge import Ridge
+from snuffle.model.stored import Channel, Header
 
-_CHECK_WINDOWS = 24
+_CHECK_WINDOWS, _CHECK_CYCLES = 24, 8
 
 
 def assemble(
     examples: Examples,
-    recipe: Recipe,
+    recipe: AnyRecipe,
     classifier: Classifier,
     labels: Sequence[str],
     scores: dict[str, Any],
 ) -> Model:
-    settings, windows = examples.data.settings, examples.windows
+    header = _header(examples.windows, examples.targets, recipe, scores)
+    checks = blend(examples.windows.samples, _CHECK_WINDOWS)
+    return Model(
+        header, tuple(labels), classifier, checks, classifier.scores(recipe.extract(checks))
+    )
+
+
+def assemble_quantity(amounts: Amounts, ridge: Ridge, scores: dict[str, Any]) -> QuantityModel:
+    values, recipe = amounts.values, amounts.recipe
+    header = _header(amounts.windows, np.zeros(len(values), np.intp), recipe, scores)
+    checks = blend(amounts.windows.samples, _CHECK_CYCLES)
+    limits = float(values.min()), float(values.max()), scores["margin"]
+    expected = ridge.read(recipe.extract(checks))[0]
+    return QuantityModel(header, amounts.unit, *limits, ridge, checks, expected)
+
+
+def _header(
+    windows: Windows, targets: Indices, recipe: AnyRecipe, scores: dict[str, Any]
+) -> Header:
     recordings = [entry.recording for entry in windows.entries]
+    settings = recordings[0].settings
     largest = np.max([np.nanmax(np.abs(each.samples), axis=0) for each in recordings], axis=0)
-    header = Header(
+    rate_hz = float(np.median([each.rate_hz for each in recordings]))
+    return Header(
         recipe=recipe,
-        rate_hz=float(np.median([each.rate_hz for each in recordings])),
+        rate_hz=rate_hz if isinstance(recipe, Recipe) else recipe.rate_hz,
         channels=tuple(
             Channel.fit(name, settings.channel_unit, size)
             for name, size in zip(recordings[0].channels, largest, strict=True)
         ),
-        labels=tuple(labels),
-        gate=Gate.fit(windows.samples, examples.targets),
+        gate=Gate.fit(windows.samples, targets),
         source=settings,
         recordings=tuple(each.digest for each in recordings),
         scores=scores,
     )
-    checks = blend(windows.samples, _CHECK_WINDOWS)
-    return Model(header, classifier, checks, classifier.scores(recipe.extract(checks)))

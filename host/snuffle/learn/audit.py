@@ -1,6 +1,7 @@
 """Can the label be told without smelling? If so, a high score may prove nothing."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,20 @@ SIGNIFICANCE = 0.01  # for all the clues together
 _SHUFFLES = 1999
 
 
-def find_confounds(
-    entries: Sequence[Entry], targets: Indices, groups: Indices, seed: int
+def audit(
+    entries: Sequence[Entry], targets: Indices | Floats, groups: Indices, seed: int
+) -> dict[str, Any]:
+    """What stands beside any score. Targets are labels' numbers, or values as floats."""
+    confounds = _find_confounds(entries, targets, groups, seed)
+    return {
+        "groups": len(np.unique(groups)),
+        "confounded": None if confounds is None else bool(confounds),
+        "confounds": confounds or [],
+    }
+
+
+def _find_confounds(
+    entries: Sequence[Entry], targets: np.ndarray, groups: Indices, seed: int
 ) -> list[str] | None:
     """The clues that give the label away, or None where the recordings hold no clue to test.
 
@@ -36,10 +49,15 @@ def find_confounds(
     found = []
     for name, ranks in usable.items():
         twins = _nearest_in_other_group(ranks + rng.uniform(0, 1e-6, ranks.shape), groups)
-        as_good = (shuffled == shuffled[:, twins]).sum(axis=1) >= (targets == targets[twins]).sum()
+        as_good = _discord(shuffled, twins) <= _discord(targets, twins) * (1 + 1e-9)
         if (as_good.sum() + 1) / (_SHUFFLES + 1) <= SIGNIFICANCE / len(usable):
             found.append(name)
     return found
+
+
+def _discord(targets: np.ndarray, twins: Indices) -> Floats:
+    gaps = np.abs(targets - targets[..., twins])
+    return np.asarray((gaps if targets.dtype == float else gaps > 0).sum(axis=-1))
 
 
 def _baselines(entries: Sequence[Entry]) -> Floats:
@@ -79,7 +97,7 @@ def _nearest_in_other_group(points: Floats, groups: Indices) -> Indices:
     return twins
 
 
-def _shuffle_labels(targets: Indices, groups: Indices, rng: np.random.Generator) -> Indices:
+def _shuffle_labels(targets: np.ndarray, groups: Indices, rng: np.random.Generator) -> np.ndarray:
     """Shuffles that the design allows: among groups of one label each, or else within groups."""
     _, firsts, membership = np.unique(groups, return_index=True, return_inverse=True)
     if np.array_equal(targets[firsts][membership], targets):

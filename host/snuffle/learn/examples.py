@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from snuffle.data.dataset import Dataset, name_key
-from snuffle.features.recipe import Recipe
+from snuffle.features.recipe import AnyRecipe
 from snuffle.features.windows import Windows, cut_windows
 from snuffle.learn.validation import Indices, check_enough, number_groups, outer_blocks
 
@@ -23,9 +23,9 @@ class Examples:
     entry_groups: Indices
 
     @classmethod
-    def of(cls, data: Dataset, recipe: Recipe, labels: Sequence[str] | None = None) -> Self:
+    def of(cls, data: Dataset, recipe: AnyRecipe, labels: Sequence[str] | None = None) -> Self:
         """`labels` are a model's. Any other is numbered -1, so that no answer to it is right."""
-        windows = cut_windows(data, recipe.window, recipe.hop)
+        windows = cut_windows(data, recipe)
         known = {name_key(label): index for index, label in enumerate(labels or data.labels)}
         if strangers := [label for label in data.labels if name_key(label) not in known]:
             log.warning(
@@ -49,17 +49,13 @@ class Examples:
 
     def describe(self, seed: int) -> dict[str, Any]:
         """What stands beside any score from these examples."""
-        from snuffle.learn.audit import find_confounds  # evaluate has no need of SciPy
+        from snuffle.learn.audit import audit  # evaluate has no need of SciPy
 
-        entries = self.windows.entries
-        confounds = find_confounds(entries, self.entry_targets, self.entry_groups, seed)
         return {
             "chance": float(np.bincount(self.targets).max() / len(self.targets)),
             "windows": len(self.targets),
             "incomplete_windows": self.windows.incomplete,
-            "recordings": len(entries),
-            "groups": len(np.unique(self.entry_groups)),
-            "confounded": None if confounds is None else bool(confounds),
-            "confounds": confounds or [],
+            "recordings": len(self.windows.entries),
+            **audit(self.windows.entries, self.entry_targets, self.entry_groups, seed),
             "simulated": self.data.settings.simulated,
         }

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from itertools import product
 from typing import Any
 
-from snuffle.features.recipe import Recipe
+from snuffle.features.recipe import AnyRecipe
 
 _COMPONENTS = (20, 40, 80, 10)
 _C = (1, 10, 100, 0.1)
@@ -56,7 +56,7 @@ def paper_grid(classifier: str, n_features: int, trees: int | None = None) -> li
     return [Candidate(classifier, **dict(zip(grid, row, strict=True))) for row in rows]
 
 
-def candidates_for(recipe: Recipe, n_features: int) -> list[Candidate]:
+def candidates_for(recipe: AnyRecipe, n_features: int) -> list[Candidate]:
     if recipe.recipe == "default" and recipe.classifier in (None, "forest"):
         return [Candidate("forest", trees=recipe.trees) if recipe.trees else QUICK_FOREST]
     names = [recipe.classifier] if recipe.classifier else PAPER_GRIDS

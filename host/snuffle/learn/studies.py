@@ -82,11 +82,11 @@ def _trials(examples: Examples, recipe: Recipe, entry_blocks: Indices) -> Iterat
     data = replace(examples.data, entries=windows.entries)
     low, high = recipe.band
     for factor in _WINDOW_FACTORS:  # the band keeps its frequencies
-        length = round(recipe.window * factor)
+        length, hop = round(recipe.window * factor), round(recipe.hop * factor) or 1
         band = max(1, round(low * factor)), min(length // 2, max(1, round(high * factor)))
         try:
-            other = Recipe.from_options(window=length, band=band)
-            cut = cut_windows(data, length, round(recipe.hop * factor) or 1, quiet=True)
+            other = Recipe.from_options(window=length, hop=hop, band=band)
+            cut = cut_windows(data, other, quiet=True)
         except SnuffleError:  # too short to be a window, or longer than every recording
             continue
         if len(cut.entries) == len(windows.entries):

@@ -10,11 +10,12 @@ from joblib import Parallel, delayed
 from snuffle.data.timing import Floats
 from snuffle.learn.fitting import Fitter, Fullness
 from snuffle.learn.grids import Candidate
-from snuffle.learn.validation import Blocks, Indices, inner_folds
+from snuffle.learn.validation import Blocks, Indices, evenly, inner_folds
 from snuffle.model.model import Classifier
 from snuffle.progress import track
 
 T = TypeVar("T")
+TUNING_ROWS = 1500  # enough to rank the candidates; the winner is fitted to every row
 EVERYTHING: Blocks = frozenset()  # holds nothing out, for the model that is kept
 
 
@@ -33,8 +34,11 @@ class Problem:
     def rows(self, held_out: Blocks) -> np.ndarray:
         return np.isin(self.blocks, list(held_out))
 
-    def fitter(self, held_out: Blocks, candidates: Sequence[Candidate]) -> Fitter:
-        kept = ~self.rows(held_out)
+    def fitter(
+        self, held_out: Blocks, candidates: Sequence[Candidate], most_rows: int | None = None
+    ) -> Fitter:
+        kept = np.flatnonzero(~self.rows(held_out))
+        kept = kept[evenly(len(kept), most_rows or len(kept))]
         return Fitter(self.table[kept], self.targets[kept], candidates, self.fullness, self.seed)
 
 
@@ -94,7 +98,7 @@ def in_parallel(
 
 def _count_hits(problem: Problem, held_out: Blocks, candidates: Sequence[Candidate]) -> Floats:
     """Right answers by candidate and block. One that does not fit the board ranks last."""
-    fitter, rows = problem.fitter(held_out, candidates), problem.rows(held_out)
+    fitter, rows = problem.fitter(held_out, candidates, TUNING_ROWS), problem.rows(held_out)
     hits = np.full((len(candidates), len(problem.outer_folds)), -np.inf)
     for index, candidate in enumerate(candidates):
         if classifier := fitter.fit(candidate):

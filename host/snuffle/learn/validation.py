@@ -57,6 +57,23 @@ def outer_blocks(targets: Indices, groups: Indices, seed: int) -> Indices:
     return blocks
 
 
+def evenly(count: int, most: int) -> Indices:
+    """Indices of all of `count` things, or of `most` that are evenly spread."""
+    return np.linspace(0, count - 1, min(count, most), dtype=np.intp)
+
+
+def value_blocks(values: Floats, groups: Indices, most: int, seed: int) -> Indices:
+    """Each row's fold: its group, or one of `most`, each with groups from all over the range."""
+    rng, members = np.random.default_rng(seed), np.unique(groups, return_inverse=True)[1]
+    means = np.bincount(members, values) / np.bincount(members)
+    order = np.lexsort((rng.random(len(means)), means))
+    blocks = np.empty_like(order)
+    for start in range(0, len(order), most):
+        run = order[start : start + most]
+        blocks[run] = rng.permutation(min(most, len(order)))[: len(run)]
+    return np.asarray(blocks[members])
+
+
 def inner_folds(blocks: int, outer_folds: Sequence[Blocks]) -> dict[Blocks, list[Blocks]]:
     """For each outer fold, the other blocks in five even folds, or as many as there can be.
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from snuffle.data.recording import Recording
-from snuffle.errors import SnuffleError
+from snuffle.features.windows import cut_or_refuse
 from snuffle.model.model import Model
-from snuffle_firmware.infer.verdict import CERTAIN, OK, Verdict, look_step
-from snuffle_firmware.protocol import same_rate
+from snuffle_firmware.infer.verdict import CERTAIN, Verdict, look_step
+from snuffle_firmware.protocol import OK
 
 _LOOKS_AT_ONCE = 2000
 
@@ -24,27 +24,33 @@ class Sniff:
     confidence: float | None
 
 
-def check_rate(model: Model, recording: Recording) -> None:
-    if not same_rate(recording.rate_hz, model.header.rate_hz):
-        raise SnuffleError(
-            f"{recording.path} is at {recording.rate_hz:g} Hz, but the model takes "
-            f"{model.header.rate_hz:g} Hz; use recordings from the same rig, or train on these"
-        )
-
-
 def sniff_recording(model: Model, recording: Recording) -> list[Sniff]:
     """A last sniff that the exposure cuts short counts only if it is the only one."""
-    check_rate(model, recording)
-    sniffs = []
-    for span in recording.spans:
-        if len(span) >= model.recipe.window:
-            sniffs += _sniff_span(model, recording, span)
-    if not sniffs:
-        raise SnuffleError(
-            f"{recording.path} has less than one window ({model.recipe.window} samples) of "
-            "exposure; record for longer"
-        )
-    return sniffs
+    model.check_rate(recording)
+    if model.pumped:
+        return [_sniff_cycles(model, recording)]
+    spans = [span for span in recording.spans if len(span) >= model.recipe.window]
+    if not spans:
+        cut_or_refuse(recording, model.recipe)
+    return [sniff for span in spans for sniff in _sniff_span(model, recording, span)]
+
+
+def _outcome(model: Model, verdict: Verdict, start_s: float, seconds: float) -> Sniff:
+    fields = verdict.describe(list(model.labels), verdict.status == OK)
+    confidence = fields["percent"] and fields["percent"] / 100
+    return Sniff(
+        round(start_s, 3), round(seconds, 3), str(verdict.status), fields["label"], confidence
+    )
+
+
+def _fixed(scores: np.ndarray) -> list["array[int]"]:
+    return [array("I", row.tobytes()) for row in np.rint(scores * CERTAIN).astype(np.uint32)]
+
+
+def _sniff_cycles(model: Model, recording: Recording) -> Sniff:
+    cycles = model.header.gate.whole(cut_or_refuse(recording, model.recipe))
+    verdict = Verdict.of_cycles(len(model.labels), _fixed(model.scores(cycles)))
+    return _outcome(model, verdict, 0, len(recording.samples) / recording.rate_hz)
 
 
 def _sniff_span(model: Model, recording: Recording, span: range) -> list[Sniff]:
@@ -56,15 +62,8 @@ def _sniff_span(model: Model, recording: Recording, span: range) -> list[Sniff]:
     verdict = Verdict(len(model.labels), window)
 
     def outcome(end: int) -> Sniff:
-        named = verdict.status == OK
-        label, score = verdict.leader()
-        return Sniff(
-            start_s=round((span.start + end - verdict.samples) / recording.rate_hz, 3),
-            seconds=round(verdict.samples / recording.rate_hz, 3),
-            status=str(verdict.status),
-            answer=model.labels[label] if named else None,
-            confidence=round(score, 2) if named else None,
-        )
+        start_s = (span.start + end - verdict.samples) / recording.rate_hz
+        return _outcome(model, verdict, start_s, verdict.samples / recording.rate_hz)
 
     sniffs = []
     for end, flagged in enumerate(flags, 1):
@@ -85,6 +84,4 @@ def _looks(
     for at in range(0, len(starts), _LOOKS_AT_ONCE):
         windows = recording.windows_at(starts[at : at + _LOOKS_AT_ONCE], model.recipe.window)
         windows = np.nan_to_num(windows)  # the verdict passes over flagged windows
-        scores = np.rint(model.scores(windows) * CERTAIN).astype(np.uint32)
-        rows = (array("I", row.tobytes()) for row in scores)
-        yield from zip(rows, model.header.gate.judge(windows), strict=True)
+        yield from zip(_fixed(model.scores(windows)), model.header.gate.judge(windows), strict=True)

@@ -80,3 +80,24 @@ def legend(figure: Figure, names: Sequence[str], **markers: str) -> None:
     if keys:
         texts = [f" {short(name)}" for name in (*names, *markers)]  # "_x" alone would be hidden
         figure.legend(keys, texts, loc="outside upper center", ncols=min(len(keys), 6))
+
+
+def shaded(
+    table: np.ndarray,
+    shares: np.ndarray,
+    down: Sequence[str],
+    across: Sequence[str],
+    spelling: str,
+    width_in: float,
+) -> Figure:
+    """A table of numbers, with each cell shaded by its share."""
+    figure, [[axes]] = panels(1, 1, 0.8 + 0.32 * len(down), width_in)
+    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), value in np.ndenumerate(table):
+        ink = "white" if shares[row, column] > 0.6 else "black"
+        text = spelling.format(value)
+        axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=ink)
+    axes.set_xticks(np.arange(len(across)) + 0.5, map(short, across))
+    axes.set_yticks(np.arange(len(down)) + 0.5, map(short, down))
+    axes.invert_yaxis()
+    return figure

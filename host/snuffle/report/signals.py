@@ -9,22 +9,24 @@ from matplotlib.figure import Figure
 from snuffle.data.dataset import Entry
 from snuffle.features.ratios import ratio_features
 from snuffle.learn.examples import Examples
-from snuffle.report.canvas import colours, legend, panels, plain_log_ticks, plot, short
+from snuffle.report.canvas import colours, legend, panels, plain_log_ticks, plot, shaded, short
 
 MOST_TRACES, MOST_PAIRS, TRACE_SAMPLES = 8, 6, 300
 
 
 @plot
-def traces(entries: Sequence[Entry]) -> Figure:
+def traces(entries: Sequence[Entry], titles: Sequence[str], whole: bool) -> Figure:
     rows = (len(entries) + 1) // 2
     figure, grid = panels(rows, 2, 0.7 + 1.7 * rows, sharex=True)
     first = entries[0].recording
-    for axes, entry in zip(grid.flat, entries, strict=False):
-        span = entry.recording.spans[0][:TRACE_SAMPLES]
-        samples = np.ma.masked_invalid(entry.recording.samples[span])
+    for axes, entry, title in zip(grid.flat, entries, titles, strict=False):
+        recording = entry.recording
+        span = range(len(recording.samples)) if whole else recording.spans[0][:TRACE_SAMPLES]
+        samples = np.ma.masked_invalid(recording.samples[span])
+        rest = samples[: 10 if whole else None].mean(axis=0)
         axes.set_prop_cycle(color=colours(len(first.channels)))
-        axes.plot(np.array(span) / first.rate_hz, samples - samples.mean(axis=0), linewidth=1)
-        axes.set_title(short(entry.label))
+        axes.plot(np.array(span) / first.rate_hz, samples - rest, linewidth=1)
+        axes.set_title(short(title))
     if len(entries) % 2:
         grid[-1, -1].remove()
     figure.supxlabel("time (s)", size="medium")
@@ -41,15 +43,7 @@ def responses(examples: Examples) -> Figure:
     swings = examples.windows.samples.std(axis=2)
     table = np.array([np.median(swings[examples.targets == n], axis=0) for n in range(len(labels))])
     shares = table / np.maximum(table.max(axis=0), 1e-300)
-    figure, [[axes]] = panels(1, 1, 0.8 + 0.32 * len(labels), min(10, 3 + len(channels)))
-    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
-    for (row, column), value in np.ndenumerate(table):
-        ink = "white" if shares[row, column] > 0.6 else "black"
-        axes.text(column + 0.5, row + 0.5, f"{value:.2g}", ha="center", va="center", color=ink)
-    axes.set_xticks(np.arange(len(channels)) + 0.5, map(short, channels))
-    axes.set_yticks(np.arange(len(labels)) + 0.5, map(short, labels))
-    axes.invert_yaxis()
-    return figure
+    return shaded(table, shares, labels, channels, "{:.2g}", min(10, 3 + len(channels)))
 
 
 @plot

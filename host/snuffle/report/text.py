@@ -1,16 +1,47 @@
 """Wording that the reports and the command line share."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 Row = Mapping[str, Any]
 
 
+DELTA_NOTE = (
+    "Delta is the paper's mean squared error. It flatters: cycles of one sample fall on both sides "
+    "of its folds, and it is the least of many. snuffle train gives an error to rely on."
+)
+
+
+def amount(value: float, unit: str, digits: int = 3) -> str:
+    return f"{float(f'{value:.{digits}g}'):g} {unit}".strip()
+
+
+def describe_reading(answer: Row) -> str:
+    """A value, to a tenth of its interval or better."""
+    low, high = answer["interval"]
+    places = max(0, 1 - math.floor(math.log10(high - low or 1)))
+    value = f"{answer['answer']:.{places}f} {answer['unit']}".strip()
+    return f"{value} (90 % interval: {low:.{places}f} to {high:.{places}f})"
+
+
 def describe_settings(settings: Row) -> str:
-    return ", ".join(
-        "-".join(map(str, value)) if name == "layers" else f"{name} {value}"
-        for name, value in settings.items()
-    ).removeprefix("classifier ")
+    return ", ".join(map(_setting, settings.items()))
+
+
+def _setting(item: tuple[str, Any]) -> str:
+    match item:
+        case "classifier" | "method", name:
+            return str(name)
+        case "layers", sizes:
+            return "-".join(map(str, sizes))
+        case "members", views:
+            return "the mean of " + " + ".join(f"{n} on {view}s" for view, n in views.items() if n)
+        case "features", [*names]:
+            return " ".join(names)
+        case name, float(value):
+            return f"{name} {value:.3g}"
+    return " ".join(map(str, item))
 
 
 def describe_score(row: Row) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from snuffle.boards import Board
 from snuffle.data.timing import Floats
-from snuffle.features.recipe import Recipe
+from snuffle.features.recipe import AnyRecipe, Recipe
 from snuffle.learn.examples import Examples
 from snuffle.report import scores, signals
 from snuffle.report.clusters import Clusters, score_plots
@@ -16,7 +16,7 @@ from snuffle.report.text import describe_settings
 def write_training_report(
     path: Path,
     examples: Examples,
-    recipe: Recipe,
+    recipe: AnyRecipe,
     held_out: Floats,
     result: dict[str, Any],
     board: Board | None,
@@ -39,7 +39,7 @@ def write_training_report(
             "Held-out windows, shaded by their share of the row.",
             scores.confusion(examples.targets, held_out.argmax(axis=1), labels),
         ),
-        _model_section(result, board),
+        model_section(result, board),
         *_signal_sections(examples, recipe),
         Section(
             "PCA score plots",
@@ -57,16 +57,17 @@ def write_training_report(
     write_page(path, f"Training on {examples.data.folder.resolve().name}", lead, result, sections)
 
 
-def _signal_sections(examples: Examples, recipe: Recipe) -> list[Section]:
+def _signal_sections(examples: Examples, recipe: AnyRecipe) -> list[Section]:
     firsts = list({e.label: e for e in reversed(examples.windows.entries)}.values())
     shown = sorted(firsts, key=lambda entry: entry.label)[: signals.MOST_TRACES]
-    band = min(recipe.band[0], recipe.window // 2), min(recipe.band[1], recipe.window // 2)
-    return [
+    pumped = not isinstance(recipe, Recipe)
+    sections = [
         Section(
             "Signals",
-            "The start of the exposure in each label's first recording, less each channel's mean."
+            "Each label's first recording, less "
+            + ("its first samples." if pumped else "each channel's mean; the exposure's start.")
             + f" The first {len(shown)} labels are shown." * (len(shown) < len(firsts)),
-            signals.traces(shown),
+            signals.traces(shown, [entry.label for entry in shown], pumped),
         ),
         Section(
             "Response of each channel",
@@ -74,17 +75,20 @@ def _signal_sections(examples: Examples, recipe: Recipe) -> list[Section]:
             "compares it with the channel's strongest response.",
             signals.responses(examples),
         ),
-        Section(
-            "Ratio spectra",
-            "Each label's median transfer function ratio; shading covers half of its windows."
-            + f" The first {signals.MOST_PAIRS} pairs are shown."
-            * (len(examples.data.channels) > 4),
-            signals.ratio_spectra(examples, band),
-        ),
     ]
+    if not isinstance(recipe, Recipe):
+        return sections
+    band = min(recipe.band[0], recipe.window // 2), min(recipe.band[1], recipe.window // 2)
+    spectra = Section(
+        "Ratio spectra",
+        "Each label's median transfer function ratio; shading covers half of its windows."
+        + f" The first {signals.MOST_PAIRS} pairs are shown." * (len(examples.data.channels) > 4),
+        signals.ratio_spectra(examples, band),
+    )
+    return [*sections, spectra]
 
 
-def _model_section(result: dict[str, Any], board: Board | None) -> Section:
+def model_section(result: dict[str, Any], board: Board | None) -> Section:
     text = (
         f"Model {result['id']} is fitted to every group, on {result['n_features']} features: "
         f"{describe_settings(result['settings'])}. "

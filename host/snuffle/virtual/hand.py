@@ -6,6 +6,7 @@ from pathlib import Path
 
 from snuffle.errors import SnuffleError
 from snuffle.files import write_whole
+from snuffle.virtual.odours import check_odour
 
 FOLDER_PREFIX = "snuffle-virtual-"
 ODOUR_FILE = "odour"
@@ -18,6 +19,7 @@ def folder_of(device_id: str) -> Path | None:
 
 
 def hold_over(folder: Path, odour: str) -> None:
+    check_odour(odour.lower())
     if not folder.is_dir():
         raise SnuffleError(f"cannot reach the virtual sniffer at {folder}; use the same TMPDIR")
     write_whole(folder / ODOUR_FILE, odour.encode())

@@ -1,5 +1,12 @@
 """What simulated odours are made of."""
 
+import re
+import zlib
+
+import numpy as np
+
+from snuffle.errors import SnuffleError
+
 SOLVENTS = ("ethanol", "water", "heptane", "ethyl acetate")
 CLEAN_AIR = "clean air"
 
@@ -10,7 +17,60 @@ SPICES = {
     "garlic": {"water": 0.1, "diallyl disulfide": 0.06, "allyl methyl sulfide": 0.03},
 }
 
+# The samples of Shiba et al. (2017); liquids come with their alcohol content in % vol.
+CHEMICALS = (
+    *("water", "formaldehyde", "hexane", "heptane", "octane", "methanol", "ethanol"),
+    *("isopropyl alcohol", "benzene", "toluene", "xylene", "acetone", "butanone"),
+    *("ethyl acetate", "acetic acid"),
+)
+LIQUORS = {
+    **dict.fromkeys(("ultrapure water", "bottled water", "tap water", "saline"), 0.0),
+    "green tea": 0,
+    "oolong tea": 0,
+    "shochu and green tea": 4,
+    "beer": 5,
+    "shochu and oolong tea": 6,
+    "sangria": 9,
+    "ume-shu": 12,
+    "red wine": 12,
+    "ryori-shu": 14,
+    "mirin": 14.5,
+    "sake": 15,
+    "shoko-shu": 17.5,
+    "mugi-shochu": 20,
+    "cassis liqueur": 20,
+    "plant worm-shochu": 25,
+    "imo-shochu": 25,
+    **dict.fromkeys(("vodka", "gin", "palinka", "rum", "brandy", "whisky"), 40),
+    **{f"{share} %": share for share in range(5, 50, 5)},
+}
+UNSEEN_LIQUORS = ("red wine", "imo-shochu", "whisky")
+_FLAVOURS = ("ethyl acetate", "acetic acid", "isoamyl alcohol", "acetaldehyde")
+_MIXTURE = re.compile(r"(-?[\d.]+(?:e-?\d+)?) ?%( ?vol)?")
+
+
+def check_odour(odour: str) -> None:
+    if (match := _MIXTURE.fullmatch(odour)) and not re.fullmatch(r"100|\d\d?(\.\d+)?", match[1]):
+        raise SnuffleError(f"cannot simulate {odour} of ethanol in water; use 0 to 100")
+
 
 def vapours(odour: str) -> dict[str, float]:
-    """Any other name is a pure vapour."""
+    """A name such as "12 %" is ethanol in water. Any other that is not listed is a pure vapour."""
+    if match := _MIXTURE.fullmatch(odour):
+        return _headspace(float(match[1]))
+    if odour in LIQUORS:
+        rng = np.random.default_rng(zlib.crc32(odour.encode()))
+        shares = rng.exponential(0.0005 if odour.endswith("water") else 0.005, len(_FLAVOURS))
+        return _headspace(LIQUORS[odour]) | dict(zip(_FLAVOURS, shares.tolist(), strict=True))
     return {} if odour == CLEAN_AIR else SPICES.get(odour, {odour: 1})
+
+
+def _headspace(percent: float) -> dict[str, float]:
+    """Raoult's law, with activities from the two-parameter Margules equation."""
+    moles = percent * 0.789 / 46.07
+    ethanol = moles / (moles + (100 - percent) * 0.998 / 18.02)
+    water, (a, b) = 1 - ethanol, (1.6, 0.8)
+    return {
+        "ethanol": ethanol * np.exp(water**2 * (a + 2 * (b - a) * ethanol)),
+        "water": water * np.exp(ethanol**2 * (b + 2 * (a - b) * water)),
+    }

@@ -1,4 +1,4 @@
-"""A simulated membrane-type surface stress sensor (MSS), waved by hand over a sample.
+"""A simulated membrane-type surface stress sensor (MSS), waved over a sample or fed by pumps.
 
 The constants are plausible guesses, not measurements; docs/simulator.md lists them.
 """
@@ -12,7 +12,7 @@ from scipy.signal import lfilter, max_len_seq
 from snuffle.choices import Coating, Pattern
 from snuffle.data.dataset import name_key
 from snuffle.data.timing import Floats
-from snuffle.virtual.odours import vapours
+from snuffle.virtual.odours import SPICES, check_odour, vapours
 
 RATE_HZ = 100  # the ADC's conversion rate on the reference board
 CHANNELS = 4
@@ -20,6 +20,7 @@ CHANNELS = 4
 _WHITE_NOISE_MV = 0.002  # 1 uV once averaged to 20 Hz
 _FLICKER_MV = 0.0005  # in each decade
 _FLICKER_TAUS_S = (0.1, 1.0, 10.0)
+_LINE_S = 0.3  # for a pump to change the gas over the chip
 
 
 @dataclass(frozen=True)
@@ -153,19 +154,31 @@ class Sitting:
         self._flicker = Wander(rng, *_FLICKER_TAUS_S * CHANNELS)
         self._absorbed: dict[str, Coatings] = {}
         self._vigour: dict[str, float] = {}
+        self._strength = strength
+        self._line = Lag(np.array([_LINE_S]))
+        self._headspace = 0.0
 
-    def advance(self, count: int, odour: str) -> Floats:
-        """The next conversions (time, channel) in mV, with the hand over this odour."""
-        shares = vapours(name_key(odour))
+    def advance(self, count: int, odour: str, sampling: Floats | None = None) -> Floats:
+        """The next conversions (time, channel) in mV, with the hand over this odour.
+
+        With pumps, `sampling` is 1 while they draw the odour's headspace, and 0 while they purge.
+        """
+        check_odour(odour := name_key(odour))
+        shares = vapours(odour)
         for name in shares:
             if name not in self._absorbed:
                 self._absorbed[name] = Coatings(self._chip.response(name))
                 # No two samples of a spice are quite alike.
-                self._vigour[name] = self._rng.lognormal(0, 0.2) if len(shares) > 1 else 1
+                self._vigour[name] = self._rng.lognormal(0, 0.2) if odour in SPICES else 1
         humidity = self._humidity + 0.005 * self._room(count)[:, 0]
         self._damp = self._damp or Coatings(self._chip.response("water"), humidity[0])
+        if sampling is None:
+            gas = self._source(count)
+        else:
+            self._headspace = self._headspace or self._strength * self._rng.lognormal(0, 0.02)
+            drawn = self._line(sampling[:, None])[:, 0]
+            gas, humidity = self._headspace * drawn, humidity * (1 - drawn * bool(shares))
         signal_mv = self._damp(humidity)
-        gas = self._source(count)
         for name, coatings in self._absorbed.items():  # earlier odours are still leaving
             signal_mv += coatings(gas * shares.get(name, 0) * self._vigour[name])
         noise_mv = _FLICKER_MV * self._flicker(count).reshape(count, CHANNELS, -1).sum(axis=2)

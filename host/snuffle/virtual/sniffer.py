@@ -1,6 +1,7 @@
 """The virtual sniffer: the unmodified firmware, in its own process, behind a pseudo-terminal."""
 
 import contextlib
+import copy
 import json
 import os
 import shutil
@@ -11,18 +12,19 @@ import tempfile
 import threading
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from snuffle.boards import Board, load_board
+from snuffle.data.timing import Floats
 from snuffle.device import bundle
 from snuffle.errors import SnuffleError
 from snuffle.export.budget import check_fit
 from snuffle.export.micropython import generate
-from snuffle.model.model import Model
+from snuffle.model.loading import AnyModel
 from snuffle.virtual import hand
-from snuffle.virtual.fakes.air import BLOCK_CONVERSIONS, NEW_SITTING
+from snuffle.virtual.fakes.air import BLOCK_CONVERSIONS, SAMPLING
 
 _HEAP = "640K"  # a Pico's 240 KB, for objects twice its size, and room for the fakes
 
@@ -47,7 +49,7 @@ class VirtualSniffer:
         speed: float = 1,
         chip: int = 0,
         seed: int | None = None,
-        model: Model | None = None,
+        model: AnyModel | None = None,
         board: Board | None = None,
     ) -> None:
         if os.name != "posix":
@@ -99,7 +101,7 @@ class VirtualSniffer:
             "air_fd": device_air.fileno(),
             "speed": speed,
             "id": self._folder.name,
-            "pins": board.pins.model_dump(),
+            "pins": board.pins.model_dump() | (board.pumps.model_dump() if board.pumps else {}),
         }
         boot = "import sys; sys.path.append(sys.argv[1]); from fakes import boot; boot.run()"
         python = (
@@ -122,12 +124,21 @@ class VirtualSniffer:
     def _serve_air(self, air: socket.socket, chip: int, seed: int | None) -> None:
         """Answer each of the fake ADC's requests with the next block of bridge voltages."""
         rng = np.random.default_rng(seed)
+        before: tuple[Any, str, Floats] | None = None
         with air, contextlib.suppress(OSError):  # the sniffer may close at any moment
-            while request := air.recv(1):
-                if request == NEW_SITTING:
+            while len(request := air.recv(3, socket.MSG_WAITALL)) == 3:
+                new, pumps, used = request
+                if new:
                     from snuffle.virtual.physics import Chip, Sitting  # slow, and replay needs none
 
                     sitting = Sitting(Chip(chip), rng.spawn(1)[0])
+                elif before and used < BLOCK_CONVERSIONS:  # a pump switched within the last block
+                    sitting, odour, sampling = before
+                    sitting.advance(used, odour, sampling[:used])
                 odour = (self._folder / hand.ODOUR_FILE).read_text(encoding="utf-8")
-                volts = sitting.advance(BLOCK_CONVERSIONS, odour) / 1000
+                sampling = np.full(BLOCK_CONVERSIONS, float(pumps == SAMPLING))
+                before = (copy.deepcopy(sitting), odour, sampling) if pumps else None
+                volts = (
+                    sitting.advance(BLOCK_CONVERSIONS, odour, sampling if pumps else None) / 1000
+                )
                 air.sendall(volts.astype("<f8").tobytes())

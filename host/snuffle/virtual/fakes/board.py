@@ -3,6 +3,7 @@
 import time
 
 from .ads131m04 import FakeADS131M04
+from .air import PURGING, SAMPLING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ class Board:
     def run_until(self, end_us: float) -> None:
         while self.next_conversion_us() <= end_us:
             self._now_us = self._converted_us = self.next_conversion_us()
-            self.adc.convert(self._air.volts())
+            self.adc.convert(self._air.volts(self.pumps()))
             if self.on_ready:
                 self.on_ready()
         self._now_us = end_us
@@ -61,6 +62,12 @@ class Board:
             ahead_us = (end_us - self._paced_us) / self._speed - (_wall_us() - self._wall_us)
             if ahead_us > 1000:
                 time.sleep(ahead_us / 1e6)
+
+    def pumps(self) -> int:
+        sample, purge = [
+            self.levels.get(self.pins.get(name, -1), 0) for name in ("sample", "purge")
+        ]
+        return SAMPLING * sample | PURGING * purge
 
     def read_pin(self, pin: int) -> int:
         if pin == self.pins["drdy"]:

@@ -1,0 +1,34 @@
+"""Reads a Meter's cycles as a label, through a fixed-point classifier."""
+
+from array import array
+
+from ..protocol import OK
+from ..viper import const
+from .verdict import Verdict, describe_scores
+
+_MIDDLE = const(1 << 19)
+
+
+class Naming:
+    def __init__(
+        self, labels: list[str], levels: array, units: tuple, stages: tuple, scores: array
+    ) -> None:
+        self._labels = labels
+        self._levels = levels
+        self._units = units
+        self._stages = stages
+        self._scores = scores
+
+    def answer(self, cycles: list[list[float]]) -> dict:
+        looks = []
+        for features in cycles:
+            for n, unit in enumerate(self._units):
+                self._levels[n] = _MIDDLE + round(max(-_MIDDLE, min(features[n] / unit, _MIDDLE)))
+            for _name, run in self._stages:
+                run()
+            looks.append(self._scores[:])
+        verdict = Verdict.of_cycles(len(self._labels), looks)
+        answer = verdict.describe(self._labels, verdict.status == OK)
+        answer["status"] = verdict.status
+        answer["cycles"] = [describe_scores(scores) for scores in looks]
+        return answer

@@ -1,0 +1,70 @@
+"""A model of pump cycles at work: samples in, progress and one answer out."""
+
+import time
+from array import array
+
+from .dsp.cycle import Cycle
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .infer.amount import Amount
+    from .infer.naming import Naming
+
+
+class Meter:
+    def __init__(
+        self, about: dict, layout: tuple, extract: "Callable", reader: "Amount | Naming"
+    ) -> None:
+        """The layout is a cycle's spans and lead, the cycles to skip, and the lively channels."""
+        self.about = about
+        self.reader = reader
+        self._spans, self._lead, self._skipped, self._lively = layout
+        self._extract = extract
+        self._channels = len(about["channels"])
+        self._second = max(1, round(about["rate_hz"]))
+        self.restart(bytes(self._channels), 1, True)
+
+    def restart(self, exponents: bytes, unit: float, replay: bool) -> None:
+        """A channel's count is worth unit * 2 ** exponent. A replay is one cycle, with its lead."""
+        start, sample, purge, cycles = self.about["schedule"]
+        starts = [start + n * (sample + purge) - self._lead for n in range(self._skipped, cycles)]
+        self._starts = [0] if replay else starts
+        self._length = self._starts[-1] + self.about["window"]
+        self._scales = [unit * 2.0**exponent for exponent in exponents]
+        self._open: list[Cycle] = []  # a cycle's lead overlaps the one before
+        self._features: list[list[float]] = []
+        self._samples = 0
+        self.ended = False
+
+    def feed(self, counts: array, flags: int) -> bool:
+        """True once a second, and at the end."""
+        if self.ended:
+            return False
+        if self._samples in self._starts:
+            self._open.append(Cycle(self._channels, self._spans, self._lead))
+        self._samples += 1
+        for cycle in self._open:
+            cycle.add(counts, flags)
+        if self._open and self._open[0].samples == self.about["window"]:
+            cycle = self._open.pop(0)
+            if not (cycle.flags or cycle.flat() & self._lively):
+                self._features.append(self._extract(cycle, self._scales))
+        self.ended = self._samples == self._length
+        return self.ended or self._samples % self._second == 0
+
+    def events(self) -> list[tuple[str, dict]]:
+        """The reading is slow, so it waits until the pumps have stopped."""
+        if not self.ended:
+            return [("progress", {"samples": self._samples, "of": self._length})]
+        answer = self.reader.answer(self._features)
+        answer["samples"] = self._samples
+        return [("answer", answer)]
+
+    def time_stages(self) -> dict:
+        """Microseconds to read one cycle."""
+        cycle = Cycle(self._channels, self._spans, self._lead)
+        began_us = time.ticks_us()
+        self.reader.answer([self._extract(cycle, self._scales)])
+        return {"total_us": time.ticks_diff(time.ticks_us(), began_us)}

@@ -1,0 +1,98 @@
+"""search: the quantification paper's search for the best subset of its parameters."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from joblib import effective_n_jobs, parallel_config
+
+from snuffle.data.dataset import read_dataset
+from snuffle.errors import SnuffleError
+from snuffle.features.recipe import cycle_recipe
+from snuffle.files import PathLike
+from snuffle.learn.amounts import Amounts
+from snuffle.learn.exhaustive import score_all, seconds_each
+from snuffle.learn.selection import paper_scorer, summarise
+from snuffle.report.page import report_path
+
+MAX_CYCLES = 1000
+
+
+def search(
+    dataset: PathLike,
+    test: PathLike | None = None,
+    *,
+    beam: int | None = None,
+    hours: float = 1,
+    scheduler: str | None = None,
+    report: PathLike | bool = True,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Score every subset of the four parameters a channel, or with `beam`, only promising ones.
+
+    A search that would take over `hours` is refused. `scheduler` is a Dask cluster's address.
+    `test` adds its samples to the report's parity plots.
+    """
+    if beam is not None and beam < 1:
+        raise SnuffleError("beam must be at least 1")
+    page = report_path(report, Path(f"{Path(dataset).resolve().name}-search.html"))
+    data = read_dataset(dataset, target="value")
+    amounts = Amounts.of(data, cycle_recipe(data.recordings, True, recipe="paper"))
+    amounts.check_enough()
+    if len(amounts.values) > MAX_CYCLES:
+        raise SnuffleError(
+            f"a search takes {MAX_CYCLES} cycles, not {len(amounts.values)}; list fewer recordings"
+        )
+    others = None
+    if test:
+        others = Amounts.of(read_dataset(test, data.settings, "value"), amounts.recipe)
+    scorer = paper_scorer(amounts, seed, MAX_CYCLES)
+    if beam:
+        best = scorer.beam_search(beam)
+        subsets = len(best)
+    else:
+        subsets = 2**scorer.features - 1
+        with _workers(scheduler):
+            cores = effective_n_jobs(-1)
+            if (needed := subsets * seconds_each(scorer) / cores / 3600) > hours:
+                raise SnuffleError(
+                    f"all {subsets:,} subsets would take about {needed:,.3g} hours on {cores} "
+                    "cores; use --beam 20 to score only promising ones, or allow it with --hours"
+                )
+            best = score_all(scorer)
+    result = summarise(amounts, scorer, best)
+    result |= {
+        "subsets": subsets,
+        "exhaustive": not beam,
+        "best": result["top"][0]["features"],
+        "delta": result["top"][0]["delta"],
+        "cycles": len(amounts.values),
+        "unit": amounts.unit,
+        "simulated": data.settings.simulated,
+        "report": page and str(page),
+    }
+    if page:
+        from snuffle.report.searching import write_search_report
+
+        write_search_report(page, amounts, others, result)
+    return result
+
+
+@contextlib.contextmanager
+def _workers(scheduler: str | None) -> Iterator[None]:
+    if not scheduler:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise SnuffleError("--scheduler needs Dask; pip install 'dask[distributed]'") from None
+    try:
+        client = Client(scheduler, timeout=10)
+    except (OSError, ValueError) as error:
+        raise SnuffleError(f"no Dask scheduler at {scheduler} ({error}); start one") from None
+    with client, parallel_config("dask"):
+        if not client.nthreads():
+            raise SnuffleError(f"the scheduler at {scheduler} has no workers; start some")
+        yield

@@ -1,0 +1,123 @@
+"""Fits kernel ridge regression, tuned on held-out groups of its own training set."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from snuffle.data.timing import Floats
+from snuffle.features.cycles import CycleRecipe
+from snuffle.learn.ridge_folds import Folds, factorise, invert
+from snuffle.learn.subsets import PAPER_FOLDS, SubsetScorer, columns_of, spread_of
+from snuffle.learn.validation import Indices, evenly, value_blocks
+from snuffle.model.ridge import Member, Ridge, View, squared_distances, unwarp
+
+MEMBERS = 10
+BEAM_WIDTH = 4
+MOST_ROWS, SELECTING_ROWS = 600, 150  # time grows with their cube
+_WIDTHS = (0.5, 1, 2, 4, 8, 100)  # in spreads a feature; the last is as good as linear
+_PENALTIES = np.logspace(-4, 1, 6).tolist()
+_KNEES = (0, 1, 0.3, 0.1)  # shares of the range above which a value counts by its logarithm
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The kernel is amplitude * exp(-gamma * squared distance) + constant."""
+
+    columns: tuple[int, ...]
+    gamma: float
+    penalty: float
+    amplitude: float = 1
+    constant: float = 0
+    knee: float = 0
+
+    def kernel(self, distances: Floats) -> Floats:
+        return self.amplitude * np.exp(-self.gamma * distances) + self.constant
+
+
+def fit_ridge(
+    table: Floats, values: Floats, groups: Indices, recipe: CycleRecipe, most_rows: int, seed: int
+) -> tuple[Ridge, dict[str, Any]]:
+    """The regression, and what was chosen. Rows beyond `most_rows` are thinned evenly by value."""
+    kept = np.argsort(values, kind="stable")[evenly(len(values), min(most_rows, MOST_ROWS))]
+    count = len(kept)
+    table, values, groups = table[kept], values[kept], groups[kept]
+    folds = value_blocks(values, groups, PAPER_FOLDS, seed)
+    settings: dict[str, Any] = {"method": "kernel ridge", "rows": count}
+    if recipe.recipe == "paper":
+        some = evenly(count, SELECTING_ROWS)
+        best = SubsetScorer(table[some], values[some], folds[some]).beam_search(BEAM_WIDTH)[0]
+        choices = [Choice(tuple(columns_of(best.mask)), 0.5 / best.sigma**2, best.penalty)]
+        settings |= {"columns": columns_of(best.mask), "sigma": best.sigma, "lambda": best.penalty}
+    else:
+        rows = (table - table.mean(axis=0)) / spread_of(table)
+        errors = dict(_held_out_errors(rows, values, folds, len(recipe.views)))
+        choices = sorted(errors, key=errors.__getitem__)[:MEMBERS]
+        views = [recipe.views[each.columns[0] // len(each.columns)] for each in choices]
+        settings["members"] = {view: views.count(view) for view in recipe.views}
+    return fit_chosen(table, values, groups, choices), settings
+
+
+def fit_chosen(table: Floats, values: Floats, groups: Indices, choices: Sequence[Choice]) -> Ridge:
+    centre, spread = table.mean(axis=0), spread_of(table)
+    rows, everything = (table - centre) / spread, tuple(range(table.shape[1]))
+    columns = list(dict.fromkeys([everything, *(each.columns for each in choices)]))
+    distances = [squared_distances(rows[:, each], rows[:, each]) for each in columns]
+    members, weights = [], []
+    for choice in choices:
+        view = columns.index(choice.columns)
+        targets, offset = _warp(values, choice.knee, centred=bool(choice.constant))
+        inverse = invert(factorise(choice.kernel(distances[view]), choice.penalty))
+        duals = inverse.T @ (inverse @ targets)
+        bias = offset + (choice.amplitude + choice.constant) * duals.sum()
+        members.append(Member(view, choice.gamma, float(bias), choice.knee))
+        weights.append(choice.amplitude * duals)
+    reaches = [_reach(each, values, groups) for each in distances]
+    all_views = tuple(map(View, columns, reaches))
+    lowest = float(values.min())
+    return Ridge(centre, spread, rows, np.array(weights).T, all_views, tuple(members), lowest)
+
+
+def _warp(values: Floats, knee: float, centred: bool = True) -> tuple[Floats, float]:
+    warped = np.log1p((values - values.min()) / knee) if knee else values
+    offset = float(warped.mean()) if centred else 0
+    return warped - offset, offset
+
+
+def _held_out_errors(
+    rows: Floats, values: Floats, folds: Indices, views: int
+) -> Iterator[tuple[Choice, float]]:
+    knees: Sequence[float] = (np.ptp(values) * np.array(_KNEES)).tolist()
+    targets, offsets = zip(*(_warp(values, knee) for knee in knees), strict=True)
+    exact = Folds(folds)
+    for view, width in product(np.split(np.arange(rows.shape[1]), views), _WIDTHS):
+        columns, gamma, amplitude = (
+            tuple(view.tolist()),
+            0.5 / width**2 / len(view),
+            max(1, width**2),
+        )
+        distances = squared_distances(rows[:, view], rows[:, view])
+        kernel = Choice(columns, gamma, 0, amplitude, 1).kernel(distances)
+        inverses = np.array([invert(factorise(kernel, penalty)) for penalty in _PENALTIES])
+        outputs = np.transpose(targets) - exact.residuals(
+            inverses, inverses @ np.transpose(targets)
+        )
+        for (p, penalty), (k, knee) in product(enumerate(_PENALTIES), enumerate(knees)):
+            errors = unwarp(outputs[p, :, k] + offsets[k], values.min(), knee) - values
+            yield (
+                Choice(columns, gamma, penalty, amplitude, 1, knee),
+                float(np.square(errors).sum()),
+            )
+
+
+def _reach(distances: Floats, values: Floats, groups: Indices) -> float:
+    """Twice as far as nearly every row is from another group's, and no less than from level to
+    level: a sample between two levels is not strange, however well each level repeats.
+    """
+    to_group = np.where(groups[:, None] == groups, np.inf, distances).min(axis=1)
+    to_level = np.where(values[:, None] == values, np.inf, distances).min(axis=1)
+    if np.isinf(to_group).any() or np.isinf(to_level).any():
+        return 4 * float(distances.max())
+    return float(max(4 * np.quantile(to_group, 0.95), np.median(to_level)))
