@@ -42,7 +42,7 @@ def time_kernels(model: Model, windows: Floats) -> Measured:
     nose = load_nose(model, core.viper)
     times_us, tops = [], []
     for window in windows:
-        nose.verdict.restart()
+        nose.verdict.restart(False)
         for counts in model.to_counts(window.T)[0]:
             core.cycles.clear()  # only the last sample stands between the window and its answer
             nose.feed(array("i", counts), 0)
@@ -88,6 +88,7 @@ def main() -> None:
     parser.add_argument("datasets", nargs="*", type=Path, metavar="TRAIN TEST")
     parser.add_argument("--image", type=Path, help="a stock MicroPython image for the Pico")
     parser.add_argument("--classifier", help="tuned over the paper's grid")
+    parser.add_argument("--features")
     parser.add_argument("--backend", default="viper", help="of the whole firmware")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -95,7 +96,9 @@ def main() -> None:
         if not arguments.datasets:
             snuffle.simulate(train)
             snuffle.simulate(test, rounds=6, day=7, seed=1)
-        model, trained = snuffle.train(train, classifier=arguments.classifier)
+        model, trained = snuffle.train(
+            train, classifier=arguments.classifier, features=arguments.features
+        )
         assert isinstance(model, Model)
         accuracy = snuffle.evaluate(model, test)["accuracy"]
         data = read_dataset(test, model.header.source)

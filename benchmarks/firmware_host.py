@@ -26,6 +26,6 @@ def firmware_with(viper: Callable[[Kernel], Kernel]) -> Iterator[None]:
 
 def load_nose(model: Model, viper: Callable[[Kernel], Kernel]) -> Any:
     with firmware_with(viper):
-        module, nose = load_generated(generate(model))
-    nose.restart(*module.REPLAY_SCALE, True)
+        nose = load_generated(generate(model))
+    nose.start_replay(0)
     return nose

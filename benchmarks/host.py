@@ -67,7 +67,15 @@ def time_library(folder: Path, output: Path) -> None:
         return np.asarray(forest.predict_proba(plain_features(samples)))
 
     print(f"{'':28}{'plain s':>10}{'Snuffle s':>10}")
-    train = partial(snuffle.train, folder, output, board="none", report=False)
+    train = partial(
+        snuffle.train,
+        folder,
+        output,
+        features="tfr",
+        classifier="forest",
+        board="none",
+        report=False,
+    )
     compare("train", seconds(plain_train, 1), seconds(train, 1))
     model = snuffle.load_model(output)
     assert isinstance(model, snuffle.Model)

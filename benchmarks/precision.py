@@ -48,7 +48,9 @@ class Chain:
         self.window = dsp.window.Window(channels, length)
         bins = band[1] - band[0] + 1
         self.spectrum = dsp.spectrum.Spectrum(self.window, fft, bins, self._fft.scratch_words)
-        self.gate = dsp.gate.Gate(self.window, lively=0b01, floor_q7=128)
+        self.gate = dsp.gate.Gate(
+            self.window, stills=(5,) + (length,) * (channels - 1), floor_q7=128
+        )
         self.ratios = dsp.ratios.Ratios(self.spectrum)
 
     def bins(self, counts: Counts) -> Bins:

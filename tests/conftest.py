@@ -74,6 +74,12 @@ def model(model_file):
     return snuffle.load_model(model_file)
 
 
+@pytest.fixture(scope="session")
+def forest(solvents):
+    """The paper's features, and 100 trees."""
+    return snuffle.train(solvents, features="tfr", classifier="forest")[0]
+
+
 @pytest.fixture
 def sniffer(model):
     with snuffle.VirtualSniffer(speed=0, seed=0, model=model) as started:

@@ -51,6 +51,9 @@ def test_predict_gives_the_devices_sniffs(model, sniffer, solvents_later):
         ({"channels": 8, "classes": 3}, {"window": 75, "hop": 40, "band": (2, 11)}),
         ({"channels": 3, "classes": 50, "rate_hz": 1}, {"window": 128, "hop": 64}),
         ({"channels": 3, "classes": 3, "scales": [1e-3, 1, 1e3]}, {}),
+        ({"channels": 3, "classes": 3, "scales": [1e-3, 1, 1e3]}, {"features": "tfr"}),
+        ({"channels": 8, "classes": 3}, {"window": 61}),
+        ({"channels": 3, "classes": 3, "scales": 1e4}, {"features": "strength"}),
     ],
 )
 def test_other_arrays_windows_and_units(tmp_path, shape, options):

@@ -163,7 +163,7 @@ def many_vectors(count):
 
 
 @pytest.mark.parametrize("kind", ["vectors", "deep tree", "mlp"])
-def test_the_peak_heap_of_a_large_import_is_the_size_that_was_promised(model, tmp_path, kind):
+def test_the_peak_heap_of_a_large_import_is_the_size_that_was_promised(forest, tmp_path, kind):
     if kind == "vectors":
         classifier = many_vectors(4000)
     elif kind == "deep tree":
@@ -172,13 +172,13 @@ def test_the_peak_heap_of_a_large_import_is_the_size_that_was_promised(model, tm
         sizes = [(120, 256), (256, 128), (128, 4)]
         layers = tuple(Layer(np.ones(size), np.ones(size[1]), True) for size in sizes)
         classifier = Dense(Stack(np.ones(120), np.ones(120), layers))
-    large = dataclasses.replace(model, classifier=classifier)
+    large = dataclasses.replace(forest, classifier=classifier)
     promised = check_fit(large, load_board())
     assert promised > 120_000
     # The firmware alone, then with the model. This interpreter's code and objects are twice a
     # Pico's size, but a table is not, so a second copy of it would not fit.
     heaps = []
-    for each in (dataclasses.replace(model, classifier=many_vectors(1)), large):
+    for each in (dataclasses.replace(forest, classifier=many_vectors(1)), large):
         folder = tmp_path / str(len(heaps))
         write_installed(folder, load_board(), generate(each), "x64")
         heaps.append(least_heap(folder) - check_fit(each, load_board()))

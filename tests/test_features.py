@@ -81,14 +81,14 @@ def test_the_gate_tells_noise_from_signal_at_any_level(length):
     signal = response(rng, 0, samples=50 * length).reshape(50, length, 4).transpose(0, 2, 1)
     noise = rng.normal(size=(500, 4, length))
     gate = Gate.fit(signal, np.zeros(50, int))
-    assert np.mean(smoothness(noise[:, :1])) == pytest.approx(3**-0.5, rel=0.05)
-    assert gate.judge(1e3 * noise).count("no-odour") >= 495
-    assert set(gate.judge(1e-3 * signal)) == {"ok"}
+    assert np.mean(smoothness(noise)) == pytest.approx(3**-0.5, rel=0.05)
+    assert gate.judge(1e3 * noise).count(0) >= 495
+    assert min(gate.judge(1e-3 * signal)) > 0
 
 
 def test_the_gate_passes_a_label_that_is_as_rough_as_noise():
     noise = np.random.default_rng(0).normal(size=(200, 4, 60))
-    assert Gate.fit(noise[:100], np.zeros(100, int)).judge(noise[100:]).count("ok") >= 95
+    assert Gate.fit(noise[:100], np.zeros(100, int)).judge(noise[100:]).count(0) <= 5
 
 
 def test_a_flat_channel_is_bad_only_if_it_never_was_in_training():
@@ -96,7 +96,7 @@ def test_a_flat_channel_is_bad_only_if_it_never_was_in_training():
     windows[0, 0] = 1
     gate = Gate.fit(windows, np.zeros(20, int))
     windows[1, 0] = windows[2, 1] = 1
-    assert gate.judge(windows[1:3]) == ["ok", "bad-signal"]
+    assert list(gate.stuck(windows[1:3])) == [False, True]
 
 
 def test_the_fft_baseline_is_each_channels_own_spectrum():

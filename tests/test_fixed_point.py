@@ -95,11 +95,20 @@ def test_the_gate_matches_float(chain, seed, walk, flat):
     if flat is not None:
         counts[flat] = 12
     chain.bins(counts)
-    assert [chain.gate.run()] == Gate(floor=1, lively=(True, False)).judge(counts[None] * 1.0)
+    assert [chain.gate.run()] == Gate(floor=1, stills=(5, 60), responsive=0).judge(
+        counts[None] * 1.0
+    )
 
 
-def test_a_look_takes_under_3_ms_and_agrees_with_the_host(model, solvents_later):
-    windows = cut_windows(read_dataset(solvents_later), model.recipe).samples[::8]
+def test_a_look_takes_under_3_ms_and_agrees_with_the_host(forest, solvents_later):
+    windows = cut_windows(read_dataset(solvents_later), forest.recipe).samples[::8]
+    times_us, tops = time_kernels(forest, windows)
+    assert tops == forest.scores(windows).argmax(axis=1).tolist()
+    assert max(each["total"] for each in times_us) < 3000  # emulated cycles, so it never varies
+
+
+def test_the_default_takes_under_5_ms_and_agrees_with_the_host(model, solvents_later):
+    windows = cut_windows(read_dataset(solvents_later), model.recipe).samples[::16]
     times_us, tops = time_kernels(model, windows)
     assert tops == model.scores(windows).argmax(axis=1).tolist()
-    assert max(each["total"] for each in times_us) < 3000  # emulated cycles, so it never varies
+    assert max(each["total"] for each in times_us) < 5000

@@ -111,7 +111,7 @@ def test_a_damaged_upload_is_caught(sniffer, model, other, monkeypatch):
 
 def test_a_model_that_runs_out_of_heap_is_reported(tmp_path, monkeypatch):
     data = write_dataset(tmp_path, classes=4, samples=3000, noise=30)
-    large, _ = snuffle.train(data)
+    large, _ = snuffle.train(data, features="tfr", classifier="forest")
     monkeypatch.setattr(virtual, "_HEAP", "160K")
     with snuffle.VirtualSniffer() as sniffer:
         with pytest.raises(SnuffleError, match="MemoryError"):
@@ -139,13 +139,13 @@ def test_another_rigs_model_is_refused(tmp_path, shape, words):
         snuffle.flash(foreign, port="virtual")
 
 
-def test_a_small_board_refuses_a_large_model_and_gets_one_that_fits(model, solvents, tmp_path):
+def test_a_small_board_refuses_a_large_model_and_gets_one_that_fits(forest, solvents, tmp_path):
     board = tmp_path / "small.toml"
     pico = Path(snuffle.__file__).with_name("boards") / "pico.toml"
     board.write_text(pico.read_text().replace("160_000", "22_000"))
     with pytest.raises(SnuffleError, match=r"does not fit .* 22,000 are free"):
-        snuffle.flash(model, port="virtual", board=board)
-    small, result = snuffle.train(solvents, board=board)
+        snuffle.flash(forest, port="virtual", board=board)
+    small, result = snuffle.train(solvents, features="tfr", classifier="forest", board=board)
     assert 21_500 < result["model_bytes"] <= 22_000
     assert snuffle.flash(small, port="virtual", board=board)["model"]["id"] == small.id
 

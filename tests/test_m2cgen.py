@@ -53,7 +53,7 @@ def test_python_and_c_give_the_models_scores_and_labels(each_model, solvents_lat
 
 
 @pytest.mark.parametrize("real", [np.float32, np.float64])
-def test_thresholds_and_their_float32_neighbours_branch_as_in_scikit_learn(model, tmp_path, real):
+def test_thresholds_and_their_float32_neighbours_branch_as_in_scikit_learn(forest, tmp_path, real):
     rng = np.random.default_rng(0)
     table = 10 ** rng.uniform(-6, 6, (200, 1))
     tree = DecisionTreeClassifier().fit(table, rng.integers(0, 4, 200))
@@ -61,22 +61,22 @@ def test_thresholds_and_their_float32_neighbours_branch_as_in_scikit_learn(model
     nearest = trees.thresholds.astype(np.float32)
     sides = [np.nextafter(nearest, np.float32(way)) for way in (-np.inf, np.inf)]
     probes = np.concatenate([nearest, *sides]).astype(real)[:, None]
-    scores = compiled(c_source(dataclasses.replace(model, classifier=trees)), tmp_path, real)[1]
+    scores = compiled(c_source(dataclasses.replace(forest, classifier=trees)), tmp_path, real)[1]
     np.testing.assert_allclose(scores(probes, 4), tree.predict_proba(probes), atol=1e-6)
 
 
-def test_thousands_of_vectors_need_no_deep_recursion(model, tmp_path):
-    large = dataclasses.replace(model, classifier=many_vectors(1200))
+def test_thousands_of_vectors_need_no_deep_recursion(forest, tmp_path):
+    large = dataclasses.replace(forest, classifier=many_vectors(1200))
     (tmp_path / "score.py").write_text(python_source(large) + "\nprint(*score([1.5] * 120))")
     found = subprocess.check_output(["micropython", "-X", "heapsize=60M", tmp_path / "score.py"])
     expected = large.classifier.scores(np.full((1, 120), 1.5))[0]
     np.testing.assert_allclose(list(map(float, found.split())), expected, atol=1e-9)
 
 
-def test_a_tree_too_deep_for_python_is_refused(model, tmp_path):
+def test_a_tree_too_deep_for_python_is_refused(forest, tmp_path):
     def of_depth(depth):
         trees = dataclasses.replace(chain_of(depth), leaves=np.eye(4))
-        return dataclasses.replace(model, classifier=trees)
+        return dataclasses.replace(forest, classifier=trees)
 
     assert snuffle.export_model(of_depth(90), tmp_path, backend="m2cgen")["board"] == "pico"
     with pytest.raises(SnuffleError, match="over 90 levels"):
@@ -92,10 +92,10 @@ def test_it_can_be_flashed_where_it_fits(solvents, solvents_later, sniffer, name
     assert snuffle.evaluate(model, solvents_later, **options)["agreement"] >= 0.995
 
 
-def test_where_it_does_not_fit_flash_refuses_and_export_still_gives_c(model, tmp_path, caplog):
-    model = dataclasses.replace(model, classifier=many_vectors(1500))
+def test_where_it_does_not_fit_flash_refuses_and_export_still_gives_c(forest, tmp_path, caplog):
+    forest = dataclasses.replace(forest, classifier=many_vectors(1500))
     with pytest.raises(SnuffleError, match=r"does not fit the pico.* default back end"):
-        snuffle.flash(model, port="virtual", backend="m2cgen")
-    result = snuffle.export_model(model, tmp_path, backend="m2cgen")
+        snuffle.flash(forest, port="virtual", backend="m2cgen")
+    result = snuffle.export_model(forest, tmp_path, backend="m2cgen")
     assert (len(result["files"]), result["board"]) == (2, None)
     assert "does not fit" in caplog.text

@@ -68,7 +68,13 @@ def test_a_grid_search_tunes_the_features_too(solvents, solvents_later):
 
 @pytest.mark.parametrize(
     ("extractor", "features"),
-    [(snuffle.RatioFeatures, "tfr"), (snuffle.FftFeatures, "fft"), (snuffle.ArFeatures, "ar")],
+    [
+        (snuffle.CovarianceFeatures, "covariance"),
+        (snuffle.StrengthFeatures, "strength"),
+        (snuffle.RatioFeatures, "tfr"),
+        (snuffle.FftFeatures, "fft"),
+        (snuffle.ArFeatures, "ar"),
+    ],
 )
 def test_a_transformer_gives_the_commands_features(solvents, extractor, features):
     windows = snuffle.load_windows(solvents).windows

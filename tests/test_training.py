@@ -15,15 +15,17 @@ from snuffle.learn.validation import outer_blocks
 from tests.helpers import response, write_dataset, write_recording
 
 
-def test_the_score_is_plain_scikit_learns(solvents, model):
+def test_the_score_is_plain_scikit_learns(solvents, forest):
     rows = read_manifest(solvents / "manifest.csv")
-    tables = [snuffle.feature_table(solvents / row["file"]).to_numpy() for row in rows]
+    tables = [
+        snuffle.feature_table(solvents / row["file"], features="tfr").to_numpy() for row in rows
+    ]
     labels, groups = (np.repeat([row[key] for row in rows], 15) for key in ("label", "group"))
-    forest = RandomForestClassifier(100, random_state=0)
+    plain = RandomForestClassifier(100, random_state=0)
     found = cross_val_predict(
-        forest, np.vstack(tables), labels, groups=groups, cv=LeaveOneGroupOut()
+        plain, np.vstack(tables), labels, groups=groups, cv=LeaveOneGroupOut()
     )
-    assert 0.7 < model.header.scores["accuracy"] == np.mean(found == labels) < 1
+    assert 0.7 < forest.header.scores["accuracy"] == np.mean(found == labels) < 1
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(1, 8)), min_size=2, max_size=30))
@@ -57,10 +59,10 @@ def test_windows_come_from_the_exposure_only(tmp_path):
     ("shape", "options", "words"),
     [
         ({"takes": 1}, {}, "too few recordings of gas00"),
-        ({"classes": 1}, {}, "record a second odour"),
+        ({"classes": 1}, {"recipe": "paper"}, "record a second odour"),
         ({"samples": 50}, {}, "60 unbroken samples"),
         ({"channels": 9}, {}, "8 channels, not 9"),
-        ({}, {"window": 61}, "--window 60"),
+        ({}, {"window": 61, "features": "tfr"}, "--window 60"),
         ({}, {"band": (1, 31)}, "within 1:30"),
         ({}, {"board": "uno"}, "no board named uno"),
     ],
@@ -74,7 +76,7 @@ def test_without_a_board_any_window_and_16_channels_train(tmp_path):
     model, result = snuffle.train(
         write_dataset(tmp_path, channels=16), window=61, board="none", trees=9
     )
-    assert (result["n_features"], result["accuracy"], result["model_bytes"]) == (2400, 1, None)
+    assert (result["n_features"], result["accuracy"], result["model_bytes"]) == (544, 1, None)
     with pytest.raises(SnuffleError, match="8 channels"):
         snuffle.export_model(model, tmp_path / "code")
 

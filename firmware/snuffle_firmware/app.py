@@ -1,6 +1,7 @@
 """The main loop, and the console's commands."""
 
 import gc
+import math
 from array import array
 from binascii import hexlify
 
@@ -10,15 +11,13 @@ from . import VERSION, protocol
 from .console import CommandError, Console
 from .drivers.ads131m04 import AdcError
 from .front_end import FrontEnd
+from .instrument import Instrument
 from .protocol import CLIPPED, MAX_COUNT, MIN_COUNT
 from .viper import micropython
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-
-    from .meter import Meter
-    from .nose import Nose
 
 _HELP = (
     "help              list the commands",
@@ -36,7 +35,7 @@ _ENDLESS = -1
 class App:
     def __init__(self, board: dict) -> None:
         self._board = board
-        self._nose: Nose | Meter | None = None
+        self._nose: Instrument | None = None
         self._no_nose = "no model on the device; run snuffle flash MODEL"
         self._load_model()  # first, while the heap is in one piece
         self._console = Console()
@@ -51,7 +50,6 @@ class App:
             import snuffle_model
 
             self._nose = snuffle_model.build()
-            self._replay_scale = snuffle_model.REPLAY_SCALE
         except ImportError:
             pass
         except Exception as error:  # whatever is wrong with it, the console must still answer
@@ -138,8 +136,8 @@ class App:
         self._restart_live()
 
     def _restart_live(self) -> None:
-        exponents = bytes(len(self._board["channels"]))
-        self._need_nose().restart(exponents, self._front_end.full_scale_mv / -MIN_COUNT, False)
+        octaves = math.log(self._front_end.full_scale_mv / -MIN_COUNT) / math.log(2)
+        self._need_nose().start_live([octaves] * len(self._board["channels"]))
 
     def _do_stop(self, _numbers: list[int]) -> None:
         if self._on_sample:
@@ -156,8 +154,7 @@ class App:
             raise CommandError("counts must lie from %d to %d" % (MIN_COUNT, MAX_COUNT))
         if not (counts and self._replaying):
             self._do_stop([])
-            exponents, unit = self._replay_scale
-            nose.restart(exponents, unit * 2.0**halvings, True)
+            nose.start_replay(halvings)
             self._replaying = True
         for at in range(0, len(counts), channels):
             sample = counts[at : at + channels]
@@ -169,7 +166,7 @@ class App:
         self._do_stop([])
         self._emit("bench", nose.time_stages())
 
-    def _need_nose(self) -> "Nose | Meter":
+    def _need_nose(self) -> Instrument:
         if self._nose is None:
             raise CommandError(self._no_nose)
         return self._nose

@@ -4,6 +4,7 @@ import time
 from array import array
 
 from .dsp.cycle import Cycle
+from .instrument import Instrument
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,30 +14,33 @@ if TYPE_CHECKING:
     from .infer.naming import Naming
 
 
-class Meter:
+class Meter(Instrument):
     def __init__(
         self, about: dict, layout: tuple, extract: "Callable", reader: "Amount | Naming"
     ) -> None:
-        """The layout is a cycle's spans and lead, the cycles to skip, and the lively channels."""
+        """The layout is a cycle's spans and lead, the cycles to skip, and the gate's stills."""
         self.about = about
         self.reader = reader
-        self._spans, self._lead, self._skipped, self._lively = layout
+        self._spans, self._lead, self._skipped, self._stills = layout
         self._extract = extract
         self._channels = len(about["channels"])
         self._second = max(1, round(about["rate_hz"]))
-        self.restart(bytes(self._channels), 1, True)
+        self.start_replay(0)
 
-    def restart(self, exponents: bytes, unit: float, replay: bool) -> None:
-        """A channel's count is worth unit * 2 ** exponent. A replay is one cycle, with its lead."""
+    def _restart(self, octaves: list[float], replay: bool) -> None:
+        """A replay is one cycle, with its lead."""
         start, sample, purge, cycles = self.about["schedule"]
         starts = [start + n * (sample + purge) - self._lead for n in range(self._skipped, cycles)]
         self._starts = [0] if replay else starts
         self._length = self._starts[-1] + self.about["window"]
-        self._scales = [unit * 2.0**exponent for exponent in exponents]
+        self._scales = [2.0**each for each in octaves]
         self._open: list[Cycle] = []  # a cycle's lead overlaps the one before
         self._features: list[list[float]] = []
         self._samples = 0
-        self.ended = False
+
+    @property
+    def ended(self) -> bool:
+        return self._samples == self._length
 
     def feed(self, counts: array, flags: int) -> bool:
         """True once a second, and at the end."""
@@ -49,9 +53,8 @@ class Meter:
             cycle.add(counts, flags)
         if self._open and self._open[0].samples == self.about["window"]:
             cycle = self._open.pop(0)
-            if not (cycle.flags or cycle.flat() & self._lively):
+            if not (cycle.flags or any([a > b for a, b in zip(cycle.stills, self._stills)])):
                 self._features.append(self._extract(cycle, self._scales))
-        self.ended = self._samples == self._length
         return self.ended or self._samples % self._second == 0
 
     def events(self) -> list[tuple[str, dict]]:

@@ -7,6 +7,7 @@ from array import array
 from .dsp.gate import Gate
 from .dsp.window import Window
 from .infer.verdict import Verdict, describe_scores
+from .instrument import Instrument
 from .protocol import OK
 from .viper import micropython
 
@@ -17,22 +18,29 @@ if TYPE_CHECKING:
 _BENCH_REPEATS = 3
 
 
-class Nose:
+class Nose(Instrument):
     def __init__(
-        self, about: dict, window: Window, gate: Gate, stages: tuple, scores: array
+        self,
+        about: dict,
+        window: Window,
+        gate: Gate,
+        stages: tuple,
+        outputs: tuple,
+        verdict: Verdict,
     ) -> None:
+        """The stages' outputs are the scores, and the point that tells strangers."""
         self.about = about
         self.window = window
-        self.scores = scores
+        self.scores, self.point = outputs
+        self.verdict = verdict
         self._stages = stages
         self._runs = [run for _name, run in stages]
         self._judge = gate.run
-        self.verdict = Verdict(len(scores), window.length)
 
-    def restart(self, exponents: bytes, unit: float, replay: bool) -> None:
-        """A channel's count is worth unit * 2 ** exponent."""
-        self.window.exponents[:] = exponents
-        self.verdict.restart()
+    def _restart(self, octaves: list[float], replay: bool) -> None:
+        for channel, each in enumerate(octaves):
+            self.window.trims[channel] = round(each * 16384) + (128 << 14)
+        self.verdict.restart(False)
 
     @property
     def ended(self) -> bool:
@@ -43,18 +51,18 @@ class Nose:
         """True if this sample brought a new look. Allocates nothing."""
         verdict = self.verdict
         if verdict.status:
-            verdict.restart()
+            verdict.restart(True)
         self.window.push(counts)
         if not verdict.add_sample(flags):
             return False
         for run in self._runs:
             run()
-        verdict.add_look(self.scores, self._judge())
+        verdict.add_look(self.scores, self.point, self._judge())
         return True
 
     def events(self) -> list[tuple[str, dict]]:
         verdict, labels = self.verdict, self.about["labels"]
-        look = verdict.describe(labels, verdict.signal == OK)
+        look = verdict.describe(labels, verdict.standing)
         look["signal"] = verdict.signal
         look.update(describe_scores(self.scores))
         if not verdict.status:
@@ -73,7 +81,7 @@ class Nose:
         times_us["gate_us"] = _time_us(self._judge)
         counts = array("i", [0] * window.channels)
         for _ in range(_BENCH_REPEATS):
-            self.verdict.restart()
+            self.verdict.restart(False)
             for _ in range(window.length):  # feed the window its own samples again
                 window.read_oldest(counts)
                 began_us = time.ticks_us()
@@ -81,7 +89,7 @@ class Nose:
                 last_us = time.ticks_diff(time.ticks_us(), began_us)
             total_us += last_us
         times_us["total_us"] = total_us // _BENCH_REPEATS
-        self.verdict.restart()
+        self.verdict.restart(False)
         return times_us
 
 

@@ -7,6 +7,7 @@ from snuffle.errors import SnuffleError
 from snuffle_firmware import VERSION as __version__
 
 if TYPE_CHECKING:
+    from snuffle.api.calibrating import calibrate
     from snuffle.api.comparing import compare
     from snuffle.api.exporting import export_model
     from snuffle.api.flashing import flash
@@ -17,7 +18,13 @@ if TYPE_CHECKING:
     from snuffle.api.searching import search
     from snuffle.api.simulation import demo, simulate
     from snuffle.api.training import train
-    from snuffle.features.transformers import ArFeatures, FftFeatures, RatioFeatures
+    from snuffle.features.transformers import (
+        ArFeatures,
+        CovarianceFeatures,
+        FftFeatures,
+        RatioFeatures,
+        StrengthFeatures,
+    )
     from snuffle.model.loading import load_model
     from snuffle.model.model import Model
     from snuffle.model.quantity import QuantityModel
@@ -25,6 +32,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
+    "api.calibrating": ("calibrate",),
     "api.comparing": ("compare",),
     "api.exporting": ("export_model",),
     "api.flashing": ("flash",),
@@ -35,7 +43,13 @@ _HOMES = {
     "api.searching": ("search",),
     "api.simulation": ("demo", "simulate"),
     "api.training": ("train",),
-    "features.transformers": ("ArFeatures", "FftFeatures", "RatioFeatures"),
+    "features.transformers": (
+        "ArFeatures",
+        "CovarianceFeatures",
+        "FftFeatures",
+        "RatioFeatures",
+        "StrengthFeatures",
+    ),
     "model.loading": ("load_model",),
     "model.model": ("Model",),
     "model.quantity": ("QuantityModel",),
@@ -44,13 +58,16 @@ _HOMES = {
 
 __all__ = [
     "ArFeatures",
+    "CovarianceFeatures",
     "FftFeatures",
     "Model",
     "QuantityModel",
     "RatioFeatures",
     "SnuffleError",
+    "StrengthFeatures",
     "VirtualSniffer",
     "__version__",
+    "calibrate",
     "compare",
     "demo",
     "evaluate",

@@ -2,8 +2,10 @@
 
 from typing import Literal
 
-ClassifierName = Literal["linear-svm", "rbf-svm", "logistic", "tree", "forest", "mlp"]
-WindowFeatures = Literal["tfr", "fft", "ar"]
+ClassifierName = Literal[
+    "linear-svm", "rbf-svm", "logistic", "tree", "forest", "mlp", "extra-trees"
+]
+WindowFeatures = Literal["covariance", "strength", "tfr", "fft", "ar"]
 CycleFeatures = Literal["cycle", "spans"]
 FeaturesName = Literal[WindowFeatures, CycleFeatures]
 Target = Literal["label", "value"]

@@ -13,7 +13,7 @@ def main():
 
     nose, results = snuffle_model.build(), set()
     for attempt in range(10):
-        nose.restart(bytes(4), 1, False)
+        nose.start_replay(0)
         for n in range(60):
             nose.feed(array("i", [n * n * k % 7919 + 900 * n for k in (3, 5, 7, 11)]), 0)
         results.add(tuple(nose.scores))

@@ -14,6 +14,7 @@ class Cycle:
         self._lead = lead
         self._sums = [[0] * len(spans) for _ in range(channels)]
         self._lows, self._highs = [1 << 24] * channels, [-1 << 24] * channels
+        self._latest, self.stills = [1 << 24] * channels, [0] * channels
         self.samples = self.flags = 0
 
     def add(self, counts: array, flags: int) -> None:
@@ -24,14 +25,12 @@ class Cycle:
             if start <= at < stop:
                 for channel, sums in enumerate(self._sums):
                     sums[index] += counts[channel]
-        if at >= self._lead:
-            for channel, count in enumerate(counts):
+        for channel, count in enumerate(counts):
+            self.stills[channel] += count == self._latest[channel]
+            self._latest[channel] = count
+            if at >= self._lead:
                 self._lows[channel] = min(self._lows[channel], count)
                 self._highs[channel] = max(self._highs[channel], count)
-
-    def flat(self) -> int:
-        """A bit for each channel that never moved."""
-        return sum([(low == self._highs[n]) << n for n, low in enumerate(self._lows)])
 
     def parameters(self, scales: list[float], between_s: float) -> list[float]:
         """The four parameters of Shiba et al. (2017). A scale is the worth of a count."""

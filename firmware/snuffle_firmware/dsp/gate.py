@@ -1,35 +1,34 @@
 """Whether a window is worth classifying. snuffle.features.gate defines the test."""
 
-from ..protocol import BAD_SIGNAL, NO_ODOUR, OK
+from array import array
+
 from ..viper import micropython, ptr32
 from .window import Window
 
-_SIGNALS = (NO_ODOUR, OK, BAD_SIGNAL)
-
 
 @micropython.viper
-def judge(channel: int, sums: ptr32, lively: int, floor_q7: int) -> int:
-    """An index into _SIGNALS. Bit n of lively says that channel n is never flat when it works."""
+def judge(channel: int, sums: ptr32, stills: ptr32, floor_q7: int) -> int:
+    """A bit for each channel that is smoother than noise, or -1 if one is stuck."""
     smooth = 0
     while channel:
         channel -= 1
-        if not sums[3 * channel] and lively >> channel & 1:
-            return 2
-        jitter = sums[3 * channel + 1]
-        travel = sums[3 * channel + 2]
+        if sums[4 * channel + 3] > stills[channel]:
+            return -1
+        jitter = sums[4 * channel + 1]
+        travel = sums[4 * channel + 2]
         if (jitter | travel) >> 22:  # make room to multiply
             jitter >>= 9
             travel >>= 9
         if travel << 7 > jitter * floor_q7:
-            smooth = 1
+            smooth |= 1 << channel
     return smooth
 
 
 class Gate:
-    def __init__(self, window: Window, lively: int, floor_q7: int) -> None:
-        self._parts = window.channels, window.sums, lively, floor_q7
+    def __init__(self, window: Window, stills: tuple, floor_q7: int) -> None:
+        self._parts = window.channels, window.sums, array("I", stills), floor_q7
 
     @micropython.native
-    def run(self) -> str:
-        channels, sums, lively, floor_q7 = self._parts
-        return _SIGNALS[judge(channels, sums, lively, floor_q7)]
+    def run(self) -> int:
+        channels, sums, stills, floor_q7 = self._parts
+        return judge(channels, sums, stills, floor_q7)

@@ -33,7 +33,7 @@ def _build_table() -> ptr32:
 
 @micropython.viper
 def to_polar(
-    x: int, table: ptr32, values: ptr32, bins: int, channels: int, shifts: ptr8, exponents: ptr8
+    x: int, table: ptr32, values: ptr32, bins: int, channels: int, shifts: ptr8, trims: ptr32
 ):
     """In place: (real, imaginary) to (log2 magnitude in Q14, angle in 2 ** -20 turns).
 
@@ -41,7 +41,7 @@ def to_polar(
     """
     at = 0
     for channel in range(channels):
-        octave = 64 + exponents[channel] - shifts[channel]
+        trim = trims[channel] + ((64 - shifts[channel]) << 14)
         end = at + bins + bins
         while end - at:
             x = at
@@ -75,7 +75,7 @@ def to_polar(
                 part = x >> 15 & 255
                 x = x >> 23 << 3
                 level += (table[x + 5] * part >> 8) + table[x + 4]
-                level = (level >> 2) + ((octave - shift) << 14)
+                level = (level >> 2) + trim - (shift << 14)
                 x = (table[x + 7] * part >> 8) + table[x + 6]
                 if steep:
                     x = _TURN // 4 - x
@@ -117,11 +117,11 @@ class Ratios:
         window, bins = spectrum.window, spectrum.bins
         phases_at = window.channels * (window.channels - 1) // 2 * bins
         self.values = words(2 * phases_at)
-        inputs = spectrum.values, bins, window.channels, spectrum.shifts, window.exponents
+        inputs = spectrum.values, bins, window.channels, spectrum.shifts, window.trims
         self._parts = inputs + (_build_table(), self.values, phases_at)
 
     @micropython.native
     def run(self) -> None:
-        polar, bins, channels, shifts, exponents, table, values, phases_at = self._parts
-        to_polar(0, table, polar, bins, channels, shifts, exponents)
+        polar, bins, channels, shifts, trims, table, values, phases_at = self._parts
+        to_polar(0, table, polar, bins, channels, shifts, trims)
         divide_pairs(0, polar, values, bins, channels, phases_at)

@@ -13,7 +13,7 @@ def find_shifts(channel: int, sums: ptr32, shifts: ptr8, drop: int):
     """For each channel, the left shift that brings its path just under 2 ** 29, if it is less."""
     while channel:
         channel -= 1
-        path = sums[3 * channel]
+        path = sums[4 * channel]
         bits = 0
         step = 16
         while step:

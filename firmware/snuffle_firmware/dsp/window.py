@@ -20,6 +20,8 @@ def push(at: int, ring: ptr32, counts: ptr32, sums: ptr32, length: int, channels
             sums[row] += sign * (step * (step >> 31 | 1) + up >> drop)
             sums[row + 1] += sign * (bend * (bend >> 31 | 1) + up >> drop)
             sums[row + 2] += sign * (stride * (stride >> 31 | 1) + up >> drop)
+            if not step:
+                sums[row + 3] += sign
             if sign == 1:
                 break
             ring[at] = (counts[channel] + 0x800000) & 0xFFFFFF
@@ -27,7 +29,7 @@ def push(at: int, ring: ptr32, counts: ptr32, sums: ptr32, length: int, channels
             at += length
             sign = 1
         at += length
-        row += 3
+        row += 4
 
 
 class Window:
@@ -35,7 +37,8 @@ class Window:
 
     Channels follow each other, 2 * length apart, and counts are offset to be positive. A channel
     has three sums of absolute values: path (first differences), jitter (second differences) and
-    travel (differences over three samples). Each term is shifted right by `drop`.
+    travel (differences over three samples). Each term is shifted right by `drop`. A fourth
+    sum counts the samples that repeat the one before.
     """
 
     def __init__(self, channels: int, length: int) -> None:
@@ -43,9 +46,9 @@ class Window:
         self.length = length
         self.drop = 0 if length <= 64 else 2  # terms reach 2 ** 25, and sums must fit 31 bits
         self.ring = array("I", bytes(8 * length * channels))
-        self.sums = array("I", bytes(12 * channels))
+        self.sums = array("I", [0, 0, 0, length - 1] * channels)
         self.start = 0
-        self.exponents = bytearray(channels)  # a channel's count is worth 2 ** exponent
+        self.trims = array("I", [128 << 14] * channels)  # log2 of a count's worth, plus 128, in Q14
         self._parts = self.ring, self.sums, length, channels, self.drop
 
     @micropython.native

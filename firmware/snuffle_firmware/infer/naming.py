@@ -11,13 +11,20 @@ _MIDDLE = const(1 << 19)
 
 class Naming:
     def __init__(
-        self, labels: list[str], levels: array, units: tuple, stages: tuple, scores: array
+        self,
+        labels: list[str],
+        levels: array,
+        units: tuple,
+        stages: tuple,
+        outputs: tuple,
+        verdict: Verdict,
     ) -> None:
         self._labels = labels
         self._levels = levels
         self._units = units
         self._stages = stages
-        self._scores = scores
+        self._scores, self._point = outputs
+        self._verdict = verdict
 
     def answer(self, cycles: list[list[float]]) -> dict:
         looks = []
@@ -26,9 +33,10 @@ class Naming:
                 self._levels[n] = _MIDDLE + round(max(-_MIDDLE, min(features[n] / unit, _MIDDLE)))
             for _name, run in self._stages:
                 run()
-            looks.append(self._scores[:])
-        verdict = Verdict.of_cycles(len(self._labels), looks)
+            looks.append((self._scores[:], self._point[:]))
+        verdict = self._verdict
+        verdict.settle(looks)
         answer = verdict.describe(self._labels, verdict.status == OK)
         answer["status"] = verdict.status
-        answer["cycles"] = [describe_scores(scores) for scores in looks]
+        answer["cycles"] = [describe_scores(scores) for scores, _point in looks]
         return answer

@@ -3,36 +3,20 @@
 from array import array
 
 from ..protocol import BAD_SIGNAL, NO_ODOUR, OK, UNKNOWN
-from ..viper import micropython, ptr32
+from ..viper import micropython
+from .evidence import PER_BIT, PER_REACH, add, approach, rank, take_logs
 
 CERTAIN = 1 << 20  # a window's scores add up to this
 MAX_WINDOWS = 5  # a sniff gives up after this many window lengths
+STUCK = -1
 
-# The lead over the runner-up that ends a sniff. It grows with each look, because overlapping
-# looks repeat each other: a narrow lead that merely persists is not evidence.
-_FIRST_LEAD = CERTAIN * 3 // 5
-_LEAD_PER_LOOK = CERTAIN // 5
+# The odds, in bits, that end a sniff: 99 to 1 at first, easing to 9 to 1 as its time runs out.
+_FIRST_BITS, _LAST_BITS = 6.6, 3.2
 
 
 def look_step(window: int) -> int:
     """Samples between looks: at least six looks a window, one of them as it first fills."""
     return max([step for step in range(1, window // 6 + 1) if window % step == 0])
-
-
-@micropython.viper
-def add_evidence(label: int, evidence: ptr32, scores: ptr32) -> int:
-    """Add that many labels' scores, and return the best one's lead over the runner-up."""
-    first = 0
-    second = 0
-    while label:
-        label -= 1
-        total = evidence[label] + scores[label]
-        evidence[label] = total
-        if total > second:
-            second = total
-            if total > first:
-                first, second = total, first
-    return first - second
 
 
 def describe_scores(scores: array) -> dict:
@@ -41,43 +25,50 @@ def describe_scores(scores: array) -> dict:
 
 
 class Verdict:
-    def __init__(self, classes: int, window: int) -> None:
+    def __init__(self, classes: int, window: int, rule: tuple, centres: array) -> None:
+        """The rule is a snuffle.model.rule.Rule, as plain numbers. A window of 0 is for cycles."""
+        power, persistence, self._responsive, reaches = rule
         self._classes = classes
         self._window = window
-        self._step = look_step(window)
-        self._evidence = array("I", [0] * classes)
-        self.restart()
+        self._step = step = look_step(window) if window else 1
+        self._centres = centres
+        self._first_reaches, self._last_reaches = [
+            [round(each[side] * PER_REACH**2 / 16) for each in reaches] for side in (0, 1)
+        ]
+        self._mean = array("I", [0] * (len(centres) // classes))
+        self._logs, self._evidence = array("I", [0] * classes), array("I", [0] * classes)
+        # By the number of looks: bits a count of lead, the lead needed, and how early it is
+        self._worths, self._needed, self._earliness = [0.0], [0], [0]
+        for looks in range(1, (MAX_WINDOWS - 1) * window // step + 2 if window else 21):
+            windows = 1 + (looks - 1) * step / window if window else looks
+            early = (MAX_WINDOWS / windows - 1) / (MAX_WINDOWS - 1) if window else 0
+            # Errors that last a whole sniff do not average out.
+            worth = power / PER_BIT / looks * windows / (1 + (windows - 1) * persistence)
+            bits = _LAST_BITS + (_FIRST_BITS - _LAST_BITS) * early
+            self._worths.append(worth)
+            self._needed.append(round(bits / worth) if classes > 1 else 0)
+            self._earliness.append(round(256 * early))
+        self.restart(False)
 
-    @classmethod
-    def of_cycles(cls, classes: int, looks: list[array]) -> "Verdict":
-        """The end of a sniff with pumps, from the scores of the cycles that arrived whole."""
-        verdict = cls(classes, 6)
-        for scores in looks:
-            verdict.add_look(scores, OK)
-        verdict.status = verdict.status or (UNKNOWN if looks else BAD_SIGNAL)
-        return verdict
-
-    def describe(self, labels: list[str], named: bool) -> dict:
-        label, score = self.leader()
-        return {
-            "samples": self.samples,
-            "label": labels[label] if named else None,
-            "percent": round(100 * score) if named else None,
-        }
-
-    def restart(self) -> None:
+    def restart(self, warm: bool) -> None:
+        """A warm window is still full, so looks go on. They only show if the last answer stands."""
         self.status: str | None = None  # set when the sniff has ended
         self.signal = OK  # of the latest look
-        self.samples = self._spoilt_until = 0
-        self._next_look = self._window
+        self.samples = self._spoilt_until = self._looks = self._seen = 0
+        self._next_look = self._step if warm else self._window
         self._weighed = self._quiet = self._spoilt = 0
-        for label in range(self._classes):
-            self._evidence[label] = 0
+        if not warm:
+            self._leader = self._lead = self._led_for = 0
+            self.standing = False  # whether the latest look bears the leader out
 
-    def leader(self) -> tuple[int, float]:
-        """The best label so far, and its mean score. The lowest label wins a tie."""
-        most = max(self._evidence)
-        return list(self._evidence).index(most), most / CERTAIN / max(self._weighed, 1)
+    def describe(self, labels: list[str], named: bool) -> dict:
+        bits = min(self._lead * self._worths[self._led_for], 30)
+        sure = named and self._classes > 1
+        return {
+            "samples": self.samples,
+            "label": labels[self._leader] if named else None,
+            "percent": min(99, round(100 / (1 + 2**-bits))) if sure else None,
+        }
 
     @micropython.native
     def add_sample(self, flags: int) -> bool:
@@ -88,27 +79,69 @@ class Verdict:
         return samples == self._next_look
 
     @micropython.native
-    def add_look(self, scores: array, signal: str) -> None:
-        """Weigh the latest window's scores, if its samples are whole and the gate let it pass."""
-        samples = self.samples
-        self.signal = signal = BAD_SIGNAL if samples < self._spoilt_until else signal
+    def add_look(self, scores: array, point: array, smooth: int) -> None:
+        """Weigh the latest window, if its samples are whole and the gate let it pass."""
+        samples, window = self.samples, self._window
+        self._next_look = samples + self._step
+        if smooth == STUCK or samples < self._spoilt_until:
+            signal = BAD_SIGNAL
+        else:
+            signal = OK if smooth else NO_ODOUR
+        self.signal = signal
+        if samples < window:
+            same = rank(self._classes, scores) & 1023 == self._leader
+            self.standing = self.standing and same and signal == OK
+            return
         if signal == OK:
-            self._weighed = weighed = self._weighed + 1
-            lead = add_evidence(self._classes, self._evidence, scores)
-            if lead >= _FIRST_LEAD + weighed * _LEAD_PER_LOOK:
+            self._seen |= smooth
+            if self._weigh(scores, point):
                 self.status = OK
                 return
-        elif signal == NO_ODOUR:
-            self._quiet += 1
         else:
-            self._spoilt += 1
-        self._next_look = samples + self._step
-        if samples >= MAX_WINDOWS * self._window:
+            self.standing = False
+            self._quiet += signal == NO_ODOUR
+            self._spoilt += signal == BAD_SIGNAL
+        if samples >= MAX_WINDOWS * window:
             self.give_up()
 
+    @micropython.native
+    def _weigh(self, scores: array, point: array) -> bool:
+        """True if the evidence is enough, and the sniff is like its label's."""
+        classes, logs, evidence, looks = self._classes, self._logs, self._evidence, self._looks
+        take_logs(0, scores, logs, classes)
+        latest = rank(classes, logs)
+        if latest & 1023 != self._leader and latest >> 10 >= self._needed[1] and self._window:
+            looks = 0  # the odour has changed
+        add(classes, evidence, logs, 1 if looks else 0)
+        overall = rank(classes, evidence)
+        self._looks = self._led_for = looks = looks + 1
+        self._weighed += 1
+        self._leader = leader = overall & 1023
+        self._lead = overall >> 10
+        self.standing = leader == latest & 1023 or not self._window
+        if self._mean:
+            distance = approach(
+                len(self._mean), self._mean, point, self._centres, leader, 1024 // looks
+            )
+            last = self._last_reaches[leader]
+            if distance > last + (
+                (self._first_reaches[leader] - last) * self._earliness[looks] >> 8
+            ):
+                self.standing = False
+        return self.standing and overall >> 10 >= self._needed[looks]
+
     def give_up(self) -> None:
-        """End with what most looks showed."""
-        if self._weighed >= max(self._quiet, self._spoilt):
-            self.status = UNKNOWN
-        else:
+        """End with what most looks showed. A channel that sat out a whole sniff is dead."""
+        if self._weighed < max(self._quiet, self._spoilt):
             self.status = NO_ODOUR if self._quiet > self._spoilt else BAD_SIGNAL
+        elif self._responsive & ~self._seen and 2 * self._weighed >= len(self._needed):
+            self.status = BAD_SIGNAL
+        else:
+            self.status = UNKNOWN
+
+    def settle(self, cycles: list[tuple[array, array]]) -> None:
+        """A whole sniff with pumps, from the scores and points of the cycles that arrived whole."""
+        self.restart(False)
+        self.status = BAD_SIGNAL
+        for scores, point in cycles[1 - len(self._needed) :]:
+            self.status = OK if self._weigh(scores, point) else UNKNOWN

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from snuffle.api.training import pose
 from snuffle.boards import DEFAULT_BOARD, board_or_none
-from snuffle.choices import ClassifierName, WindowFeatures
 from snuffle.data.dataset import read_dataset
 from snuffle.errors import SnuffleError
 from snuffle.features.recipe import Recipe
@@ -19,6 +18,8 @@ from snuffle.learn.studies import run_studies, summarise, sweep_c
 from snuffle.learn.tuning import EVERYTHING, Problem, Winner, held_out_scores, tune
 from snuffle.report.page import report_path
 from snuffle_firmware.protocol import same_rate
+
+_PAPER_ORDER = ("linear-svm", "rbf-svm", "logistic", "tree", "forest", "mlp")
 
 
 def compare(
@@ -40,14 +41,14 @@ def compare(
     goes to `report`, or else to DATASET-comparison.html here; False skips it and its studies.
     """
     shape = {"window": window, "hop": hop, "band": band}
-    classifiers = list(dict.fromkeys(classifiers or get_args(ClassifierName)))
+    classifiers = list(dict.fromkeys(classifiers or _PAPER_ORDER))
     for name in classifiers:
         Recipe.from_options(classifier=name)
     recipes = {
         name: Recipe.from_options(features=name, **shape)
-        for name in features or get_args(WindowFeatures)
+        for name in features or ("tfr", "fft", "ar")
     }
-    target, ratios = board_or_none(board), Recipe.from_options(**shape)
+    target, ratios = board_or_none(board), Recipe.from_options(features="tfr", **shape)
     page = report_path(report, Path(f"{Path(dataset).resolve().name}-comparison.html"))
     examples = Examples.of(read_dataset(dataset), ratios)
     others = _read_test(test, examples, ratios) if test else None

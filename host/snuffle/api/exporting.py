@@ -59,7 +59,7 @@ def _readable(model: AnyModel) -> Files:
     source = python_source(model)
     names: dict[str, Any] = {}
     exec(source, names)
-    table = model.recipe.extract(probe_windows(model))
+    table = model.features(probe_windows(model))
     found = np.array([names["score"](row) for row in table.tolist()])
     check_agreement(model, model.classifier.scores(table), found, "m2cgen's code")
     return {SCORE_FILE: source.encode(), "snuffle_score.c": c_source(model).encode()}

@@ -20,6 +20,7 @@ from snuffle.learn.examples import Examples
 from snuffle.learn.lowering import fold_steps, lower
 from snuffle.learn.validation import Indices
 from snuffle.model.model import Model
+from snuffle.model.rule import Rule
 
 _PROBES = 500
 
@@ -32,7 +33,7 @@ class LabelledWindows(NamedTuple):
 
 def load_windows(dataset: PathLike, *, window: int = 60, hop: int | None = None) -> LabelledWindows:
     """A dataset as scikit-learn's X, y and groups."""
-    recipe = Recipe.from_options(window=window, hop=hop, band=(1, 1))
+    recipe = Recipe.from_options(window=window, hop=hop)
     examples = Examples.of(read_dataset(dataset), recipe)
     labels = np.array(examples.data.labels)[examples.targets]
     return LabelledWindows(examples.windows.samples, labels, examples.groups)
@@ -48,7 +49,7 @@ def from_pipeline(pipeline: Any, dataset: PathLike) -> Model:
     if not isinstance(extractor, Extractor) or not steps:
         raise SnuffleError(
             f"cannot export a pipeline that starts with {type(extractor).__name__}: fit one that "
-            "goes from snuffle.RatioFeatures to a classifier"
+            "goes from one of Snuffle's feature extractors to a classifier"
         )
     try:
         check_is_fitted(extractor)
@@ -66,7 +67,7 @@ def from_pipeline(pipeline: Any, dataset: PathLike) -> Model:
     classifier, classes = lower(front, steps[-1]), np.asarray(steps[-1].classes_)
     if classes.ndim != 1 or len(classes) < 2:
         raise SnuffleError("the pipeline must choose one of at least two labels; fit it to such")
-    model = assemble(examples, recipe, classifier, list(map(str, classes)), {})
+    model = assemble(examples, recipe, classifier, list(map(str, classes)), Rule(), {})
     probes = blend(examples.windows.samples, _PROBES)
     if np.mean(classes[model.scores(probes).argmax(axis=1)] == pipeline.predict(probes)) < 0.995:
         raise SnuffleError(

@@ -11,7 +11,7 @@ from snuffle.errors import SnuffleError
 from snuffle.export.budget import check_fit, table_room
 from snuffle.export.ridge import rows_that_fit
 from snuffle.features.cycles import CycleRecipe
-from snuffle.learn.amounts import LEAST_GROUPS, Amounts, rms
+from snuffle.learn.amounts import LEAST_RECORDINGS, Amounts, rms
 from snuffle.model.quantity import QuantityModel
 from snuffle_firmware.protocol import OK
 
@@ -30,7 +30,7 @@ def train_quantity(
     if board:
         room_bytes = table_room(board, recipe, data.channels, ())
         most_rows = rows_that_fit(room_bytes, len(amounts.names), MEMBERS)
-        if most_rows < 2 * LEAST_GROUPS:
+        if most_rows < 2 * LEAST_RECORDINGS:
             raise SnuffleError("no regression fits the board; list fewer channels in dataset.toml")
     blocks = value_blocks(amounts.values, amounts.groups, MAX_FOLDS, seed)
     held_out, familiar = nesting.held_out_values(amounts, blocks, most_rows, seed, "Training")
@@ -60,7 +60,9 @@ def train_quantity(
     if page:
         from snuffle.report.quantifying import write_quantity_report
 
-        result["levels"] = nesting.level_errors(amounts, most_rows, seed)
+        if levels := nesting.level_errors(amounts, most_rows, seed):
+            result["level_rmse"] = rms(np.array([each["rmse"] for each in levels]))
+        result["levels"] = levels
         write_quantity_report(page, amounts, held_out, result, board, seed)
     return model, result
 

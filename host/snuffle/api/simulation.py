@@ -35,13 +35,16 @@ def simulate(
     coating: Coating = "particles",
     pattern: Pattern = "hand",
     day: int = 0,
+    specimen: int = 0,
+    humidity: float = 45,
     strength: float = 1,
     seed: int = 0,
 ) -> dict[str, Any]:
     """Write simulated recordings, each label, value or one of the paper's `samples` once a round.
 
     Values are water with that % vol of ethanol. They and `samples` are pumped.
-    `chip` draws the coatings, and `day` ages them. `seed` draws the waving, weather and noise.
+    `chip` draws the coatings, `specimen` puts them on another chip, and `day` ages them.
+    `humidity` is the room's, in %. `seed` draws the waving, weather and noise.
     Any label is an odour with its own response, except "clean air".
     """
     for choice, kind in ((coating, Coating), (pattern, Pattern), (samples or "liquors", SampleSet)):
@@ -69,13 +72,16 @@ def simulate(
             sampling[span] = 1
     for number, (group, odour) in enumerate(track(plan, "Simulating"), len(writer)):
         rng = np.random.default_rng([seed, chip, day, number])
-        sitting = Sitting(Chip(chip, day, coating), rng, strength, pattern)
+        sitting = Sitting(
+            Chip(chip, day, coating, specimen), rng, strength, pattern, humidity / 100
+        )
         conversions_mv = sitting.advance(count * average, odour, sampling)
         samples_mv = conversions_mv.reshape(count, average, -1).mean(axis=1)
         when_s = number * (count / board.rate_hz + _RECOVERY_S)
         when = _FIRST_DAY + timedelta(days=day, seconds=when_s)
         notes = {"sample": odour} if amounts and samples else {}
         group = odour if notes else group  # a liquid is held out whole
+        notes["humidity"] = f"{100 * sitting.humidity:.1f}"
         writer.add(samples_mv, amounts.get(odour, odour), group, when, **notes)
     return {"dataset": str(folder), "recordings": len(plan), "simulated": True}
 

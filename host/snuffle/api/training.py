@@ -2,7 +2,7 @@
 
 import logging
 import math
-import zipfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,19 +13,24 @@ from snuffle.api.quantifying import train_quantity
 from snuffle.boards import DEFAULT_BOARD, Board, board_or_none
 from snuffle.choices import Target
 from snuffle.data.dataset import Dataset, read_dataset
+from snuffle.data.timing import Floats
 from snuffle.errors import SnuffleError
 from snuffle.export.budget import check_fit, fullness, table_room
 from snuffle.features.cycles import CycleRecipe
-from snuffle.features.recipe import AnyRecipe, recipe_for
+from snuffle.features.recipe import AnyRecipe, Recipe, recipe_for
 from snuffle.files import PathLike
 from snuffle.learn.assembly import assemble
 from snuffle.learn.examples import Examples
 from snuffle.learn.grids import candidates_for
+from snuffle.learn.practice import practice_windows
+from snuffle.learn.refusal import calibrate_scores, fit_familiarity
 from snuffle.learn.tuning import EVERYTHING, Problem, held_out_scores, tune
-from snuffle.learn.validation import accuracies
-from snuffle.model.loading import AnyModel
+from snuffle.learn.validation import Indices, accuracies
+from snuffle.model.loading import AnyModel, refuse_to_replace
 from snuffle.model.model import Model
+from snuffle.model.rule import Rule
 from snuffle.report.page import report_path
+from snuffle_firmware.infer.verdict import MAX_WINDOWS
 
 log = logging.getLogger(__name__)
 
@@ -54,8 +59,7 @@ def train(
     learn labels or values, where the manifest has both.
     """
     fit_to = board_or_none(board)
-    if output and Path(output).exists() and not _is_model(Path(output)):
-        raise SnuffleError(f"{output} exists and is not a model; choose another name with -o")
+    refuse_to_replace(output)
     page = report_path(report, Path(output) if output else None)
     if page and output and page.resolve() == Path(output).resolve():
         raise SnuffleError(f"the report would take the model's own name, {page}; end -o in .model")
@@ -88,9 +92,14 @@ def train(
 def _train_labels(
     data: Dataset, method: AnyRecipe, target: Board | None, page: Path | None, seed: int
 ) -> tuple[Model, dict[str, Any]]:
+    if len(data.labels) == 1 and not method.pooled:
+        raise SnuffleError(
+            f"every recording is labelled {data.labels[0]}; record a second odour, or train a "
+            "pass/fail model with the default features"
+        )
     examples = Examples.of(data, method)
     problem = pose(examples, method, target, seed)
-    contest = {"all": candidates_for(method, problem.table.shape[1])}
+    contest = {"all": candidates_for(method, problem.table.shape[1], target is None)}
     if not (results := tune(problem, contest, [*problem.outer_folds, EVERYTHING])):
         raise SnuffleError(
             f"no {method.classifier or 'classifier'} of this size fits the board; use fewer "
@@ -99,19 +108,22 @@ def _train_labels(
     *winners, final = results["all"]
     held_out = held_out_scores(problem, winners)
     right = held_out.argmax(axis=1) == problem.targets
+    rule, familiar = _fit_rule(problem, method, examples.windows.owners, held_out)
     scores: dict[str, Any] = {
         **accuracies(held_out, problem.targets, examples.windows.owners),
         "fold_accuracies": (
             np.bincount(problem.blocks, right) / np.bincount(problem.blocks)
         ).tolist(),
         "fold_settings": [winner.candidate.settings() for winner in winners],
-        "settings": final.candidate.settings(),
+        "settings": final.settings(),
+        "familiar": familiar,
+        "features": method.features,
         "candidates": len(contest["all"]),
         "n_features": problem.table.shape[1],
         **examples.describe(seed),
     }
     assert final.classifier
-    model = assemble(examples, method, final.classifier, examples.data.labels, scores)
+    model = assemble(examples, method, final.classifier, examples.data.labels, rule, scores)
     result = scores | {
         "labels": list(model.labels),
         "id": model.id,
@@ -127,13 +139,32 @@ def _train_labels(
 
 
 def pose(examples: Examples, recipe: AnyRecipe, board: Board | None, seed: int) -> Problem:
-    blocks, room_bytes = examples.blocks(seed), math.inf
+    blocks, room_bytes, windows = examples.blocks(seed), math.inf, examples.windows
     if board and recipe.runs_on_device:
         room_bytes = table_room(board, recipe, examples.data.channels, examples.data.labels)
-    table = recipe.extract(examples.windows.samples)
-    return Problem(table, examples.targets, blocks, partial(fullness, room_bytes), seed)
+    table = recipe.extract(windows.samples)
+    problem = Problem(table, examples.targets, blocks, partial(fullness, room_bytes), seed)
+    if not (isinstance(recipe, Recipe) and recipe.pooled):
+        return problem
+    samples, owners = practice_windows(windows, recipe, seed)
+    like = np.searchsorted(windows.owners, owners)  # a scored window of the same recording
+    table, targets = recipe.extract(samples), examples.targets[like]
+    return replace(
+        problem, practice=replace(problem, table=table, targets=targets, blocks=blocks[like])
+    )
 
 
-def _is_model(path: Path) -> bool:
-    empty = path.is_file() and not path.stat().st_size
-    return empty or (zipfile.is_zipfile(path) and zipfile.Path(path, "model.json").exists())
+def _fit_rule(
+    problem: Problem, recipe: AnyRecipe, owners: Indices, held_out: Floats
+) -> tuple[Rule, float | None]:
+    """And the share of held-out sniffs that are familiar."""
+    power, persistence = calibrate_scores(held_out, problem.targets, owners)
+    if not recipe.pooled:
+        return Rule(power, persistence), None
+    run = len(owners)
+    if isinstance(recipe, Recipe):
+        run = 1 + (MAX_WINDOWS - 1) * recipe.window // recipe.hop
+    familiarity, passed = fit_familiarity(
+        problem.table, problem.targets, owners, problem.blocks, run, isinstance(recipe, CycleRecipe)
+    )
+    return Rule(power, persistence, familiarity), passed

@@ -24,6 +24,7 @@ for command in (
     models.train,
     devices.flash,
     devices.sniff,
+    devices.calibrate,
     models.evaluate,
     models.predict,
     studies.compare,

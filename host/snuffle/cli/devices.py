@@ -15,7 +15,7 @@ from snuffle.report.text import describe_reading
 
 _CLEAR_LINE = "\r\x1b[K"
 _REFUSALS = {
-    "unknown": "unknown: no label stands out",
+    "unknown": "unknown: not clearly any odour that the model knows",
     "no-odour": "no-odour: wave closer to the sample",
     "bad-signal": "bad-signal: clipped, lost or stuck samples",
     "out-of-range": "out-of-range: unlike any sample that the model was trained on",
@@ -142,9 +142,39 @@ def _describe(answer: dict[str, Any]) -> str:
         return f"pumping, {answer['seconds']:.0f} of {answer['total_seconds']:.0f} s"
     if answer.get("interval"):
         return describe_reading(answer)
+    if answer["status"] == "ok" and answer["answer"] is None:
+        return f"weighing, {answer['seconds']:.1f} s"
     if answer["answer"] is None:
         return f"{_REFUSALS[answer['status']]}, after {answer['seconds']:.1f} s"
-    return f"{answer['answer']}, {answer['confidence']:.0%} of the vote, {answer['seconds']:.1f} s"
+    sure = f"{answer['confidence']:.0%} sure" if answer["confidence"] else "pass"
+    return f"{answer['answer']}, {sure}, {answer['seconds']:.1f} s"
+
+
+def calibrate(
+    model: options.ModelFile,
+    label: Annotated[str, Option(help="The known odour: one of the model's labels.")],
+    files: Annotated[
+        list[Path] | None,
+        Argument(metavar="[FILE]...", help="Recordings of it. Left out, it is recorded now."),
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="[default: MODEL-calibrated.model]")
+    ] = None,
+    port: options.Port = None,
+    as_json: options.Json = False,
+) -> None:
+    """Correct a model for drift or another chip, from one known odour."""
+    output = output or model.with_stem(model.stem.removesuffix("-calibrated") + "-calibrated")
+    _, result = snuffle.calibrate(
+        model, files or (), label=label, output=output, port=port, prompt=_wait_for_enter
+    )
+    show(
+        result | {"output": str(output)},
+        as_json,
+        "Gains:  " + ", ".join(f"{name} {gain:.3f}" for name, gain in result["gains"].items()),
+        f"Named:  {result['named_after']:.0%} of its sniffs; before, {result['named_before']:.0%}",
+        f"Saved:  {output}; flash it to use it",
+    )
 
 
 def simulate(
@@ -166,6 +196,8 @@ def simulate(
         Pattern, Option(help="How the gas arrives: by hand, a valve or pumps.")
     ] = "hand",
     day: Annotated[int, Option(min=0, max=36_500, help="The chip's age in days.")] = 0,
+    specimen: Annotated[int, Option(min=0, help="Another chip with the same coatings.")] = 0,
+    humidity: Annotated[float, Option(min=0, max=100, help="The room's, in %.")] = 45,
     strength: Annotated[float, Option(min=0, help="Scales the gas concentration.")] = 1,
     seed: options.Seed = 0,
     as_json: options.Json = False,
@@ -182,6 +214,8 @@ def simulate(
         coating=coating,
         pattern=pattern,
         day=day,
+        specimen=specimen,
+        humidity=humidity,
         strength=strength,
         seed=seed,
     )

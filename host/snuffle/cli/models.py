@@ -10,7 +10,7 @@ import snuffle
 from snuffle.choices import ClassifierName, Target
 from snuffle.cli import options
 from snuffle.cli.options import parse_band, show
-from snuffle.report.text import amount, describe_reading, describe_settings
+from snuffle.report.text import amount, describe_pass_rate, describe_reading, describe_settings
 
 
 def train(
@@ -70,6 +70,8 @@ def train(
 
 def _trained_labels(result: dict[str, Any]) -> list[str]:
     folds = result["fold_accuracies"]
+    if len(result["labels"]) == 1:
+        return [describe_pass_rate(result)]
     return [
         f"Held out:   {_accuracies(result)}",
         f"Folds:      {len(folds)}, from {min(folds):.1%} to {max(folds):.1%}, over "
@@ -85,6 +87,9 @@ def _trained_quantity(result: dict[str, Any]) -> list[str]:
         f"guessing the mean gives {amount(result['spread'], unit)}",
         f"Readings:   from {low:g} to {amount(high, unit, 6)}; 90 % within {result['margin']:.3g}"
         + (f"; detection limit {limit:.3g}" if limit is not None else ""),
+        f"New levels: RMSE {result['level_rmse']:.3g} when a level is left out whole"
+        if result.get("levels")
+        else "",
     ]
 
 

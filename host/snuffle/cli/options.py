@@ -42,8 +42,8 @@ Recipe = Annotated[
 Features = Annotated[
     choices.FeaturesName | None,
     Option(
-        help="tfr: transfer function ratios. fft, ar: their baselines, for the host. cycle: four "
-        "parameters of a pump cycle. spans: its means over eight spans."
+        help="covariance: the default. strength: the same with the signal's level, for fixed "
+        "rigs. tfr: the paper's ratios; fft, ar: their baselines. cycle, spans: of pump cycles."
     ),
 ]
 Backend = Annotated[
@@ -53,7 +53,7 @@ NoReport = Annotated[bool, Option("--no-report", help="Write no report.")]
 Window = Annotated[int | None, Option(help="Samples in a window.  [default: 60]")]
 Hop = Annotated[int | None, Option(help="Samples between windows.  [default: the window]")]
 Band = Annotated[
-    str | None, Option(metavar="LOW:HIGH", help="FFT bins, inclusive.  [default: 1:10]")
+    str | None, Option(metavar="LOW:HIGH", help="FFT bins of tfr, inclusive.  [default: 1:10]")
 ]
 
 

@@ -33,13 +33,17 @@ def words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", name.casefold()))
 
 
+def is_context(name: str) -> bool:
+    return bool(_CONTEXT.fullmatch(words(name)))
+
+
 def assign_columns(table: Table, settings: Settings) -> Columns:
     names = _names(table, settings)
     keys = [words(name) for name in names]
     wanted = [_find(table, names, channel) for channel in settings.channels or ()]
     rest = [column for column in range(len(names)) if column not in wanted]
     times = [column for column in rest if _TIME.fullmatch(keys[column])]
-    context = [column for column in rest if _CONTEXT.fullmatch(keys[column])]
+    context = [column for column in rest if is_context(names[column])]
     channels = wanted or [
         column
         for column in rest

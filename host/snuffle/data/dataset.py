@@ -5,11 +5,13 @@ import math
 import re
 import unicodedata
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import get_args
 
 from snuffle.choices import Target
-from snuffle.data.columns import words
+from snuffle.data.columns import is_context, words
+from snuffle.data.dates import read_dates
 from snuffle.data.manifest import MANIFEST_FILE, Row, read_manifest
 from snuffle.data.recording import Recording, read_recording
 from snuffle.data.settings import SETTINGS_FILE, Settings, settings_for
@@ -27,8 +29,9 @@ class Entry:
     recording: Recording
     label: str  # empty for a quantity
     value: float | None
-    group: str
-    recorded_at: str
+    group: str  # empty if none is given
+    recorded_at: datetime | None
+    context: dict[str, float]  # humidity, temperature and pressure
 
 
 @dataclass(frozen=True)
@@ -75,15 +78,17 @@ def read_dataset(
     settings = settings_for(folder, model)
     spellings: dict[str, str] = {}
     entries: list[Entry] = []
-    for row in track(_list_recordings(folder, target), "Reading"):
+    rows = _list_recordings(folder, target)
+    dates = read_dates([row.get("recorded_at", "") for row in rows], str(find_manifest(folder)))
+    for row, date in zip(track(rows, "Reading"), dates, strict=True):
         path = folder / row["file"].replace("\\", "/")
         recording = read_recording(path, settings)
         if entries:
             recording = _match(recording, entries[0].recording, settings)
         label = spellings.setdefault(name_key(row["label"]), row["label"])
         value = _number(row, settings.unit or "") if row["value"] else None
-        group = name_key(row.get("group", "")) or f"file {row['file']}"
-        entries.append(Entry(recording, label, value, group, row.get("recorded_at", "")))
+        group, context = name_key(row.get("group", "")), recording.context | _context(row)
+        entries.append(Entry(recording, label, value, group, date, context))
     return Dataset(folder, entries)
 
 
@@ -110,6 +115,11 @@ def has_values(folder: Path) -> bool:
 
 def _targets(rows: list[Row]) -> list[Target]:
     return [name for name in get_args(Target) if any(row.get(name) for row in rows)]
+
+
+def _context(row: Row) -> dict[str, float]:
+    numbers = {name: re.search(r"-?\d+([.,]\d+)?", row[name]) for name in row if is_context(name)}
+    return {k: float(v[0].replace(",", ".")) if v else math.nan for k, v in numbers.items()}
 
 
 def _number(row: Row, unit: str) -> float:

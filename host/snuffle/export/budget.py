@@ -9,18 +9,20 @@ from snuffle.errors import SnuffleError
 from snuffle.export import trees
 from snuffle.export.check import check_generated
 from snuffle.export.compiler import Files, compile_files
-from snuffle.export.families import beyond_numbering, heap_bytes
+from snuffle.export.families import STACK_CODE_BYTES, beyond_numbering, heap_bytes
 from snuffle.export.fft import LENGTHS, generate_fft
 from snuffle.export.micropython import SCORE_FILE, generate
 from snuffle.export.ridge import NO_M2CGEN, pack_ridge
+from snuffle.features.covariance import lags_for
 from snuffle.features.recipe import AnyRecipe, Recipe
 from snuffle.model.loading import AnyModel
 from snuffle.model.model import Classifier
 from snuffle.model.quantity import QuantityModel
+from snuffle.model.rule import DIMENSIONS
 
 MAX_CHANNELS = 8
 MAX_CYCLES = 20
-_CYCLE_CODE_BYTES = 5000
+_CYCLE_CODE_BYTES, _COVARIANCE_CODE_BYTES = 5000, 6000
 _FLOAT_BYTES = 20  # boxed, in a list
 _MODULE_BYTES = 1500  # the generated module, apart from its FFT and its text
 _BYTES_PER_NAME = 64  # a string's header, and a label's places in the score lists
@@ -32,14 +34,16 @@ def check_runnable(recipe: AnyRecipe, channels: Sequence[str], labels: Sequence[
     """Refuse what the firmware cannot do on any board."""
     if not recipe.runs_on_device:
         raise SnuffleError(
-            f"{recipe.features} features are a baseline for the host; train with --features tfr"
+            f"{recipe.features} features are a baseline for the host; train with the default ones"
         )
     features = len(recipe.names(channels))
     if len(channels) > MAX_CHANNELS:
         limit = f"{MAX_CHANNELS} channels, not {len(channels)}; list fewer in dataset.toml"
     elif not isinstance(recipe, Recipe) and recipe.exposure.cycles > MAX_CYCLES:
         limit = f"{MAX_CYCLES} pump cycles; set fewer in dataset.toml"
-    elif isinstance(recipe, Recipe) and recipe.window not in LENGTHS:
+    elif isinstance(recipe, Recipe) and recipe.pooled and recipe.window > LENGTHS[-1]:
+        limit = f"windows of up to {LENGTHS[-1]} samples; train with a smaller --window"
+    elif recipe.features == "tfr" and recipe.window not in LENGTHS:
         nearest = min(LENGTHS, key=lambda length: abs(length - recipe.window))
         limit = f"windows of 16 to 256 samples made of 2, 3 and 5; train with --window {nearest}"
     elif features > trees.MAX_FEATURES:
@@ -56,14 +60,21 @@ def fixed_bytes(
 ) -> int:
     """The heap that a model takes besides its table: compiled FFT, buffers and names."""
     check_runnable(recipe, channels, labels)
-    names = sum(len(name.encode()) + _BYTES_PER_NAME for name in (*channels, *labels))
+    features = len(recipe.names(channels))
+    size = _MODULE_BYTES + sum(
+        len(name.encode()) + _BYTES_PER_NAME for name in (*channels, *labels)
+    )
+    if recipe.pooled and labels:  # what tells strangers
+        size += STACK_CODE_BYTES + 4 * min(features, DIMENSIONS) * (features + 12 + 2 * len(labels))
     if not isinstance(recipe, Recipe):  # each cycle's features, and the lists that reading needs
-        floats = len(recipe.names(channels)) * (recipe.exposure.cycles + 6)
-        return _MODULE_BYTES + _CYCLE_CODE_BYTES + _FLOAT_BYTES * floats + names
+        return size + _CYCLE_CODE_BYTES + _FLOAT_BYTES * features * (recipe.exposure.cycles + 6)
+    size += 4 * (2 * len(channels) * recipe.window + features)
+    if recipe.pooled:
+        rows = len(channels) * len(lags_for(recipe.window, recipe.features == "strength"))
+        return size + _COVARIANCE_CODE_BYTES + 4 * (rows * recipe.window + 2 * features)
     fft = generate_fft(recipe.window, recipe.band, len(channels))
     code = compile_files({"fft.py": fft.source.encode()}, board.arch)["fft.mpy"]
-    words = 2 * len(channels) * (recipe.window + recipe.bins) + len(recipe.names(channels))
-    return _MODULE_BYTES + len(code) + 4 * (words + fft.scratch_words) + names
+    return size + len(code) + 4 * (2 * len(channels) * recipe.bins + fft.scratch_words)
 
 
 def table_room(

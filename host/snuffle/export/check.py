@@ -28,8 +28,8 @@ _TIE = 0.002
 _OTHER_ANSWERS, _OTHER_SCORES = 0.01, 0.05
 
 
-def load_generated(files: Files) -> tuple[Any, Any]:
-    """The generated module, on the firmware that is imported now, and what it builds."""
+def load_generated(files: Files) -> Any:
+    """The generated Nose or Meter, on the firmware that is imported now."""
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as cleanup:
         for file, content in files.items():
             Path(folder, file).write_bytes(content)
@@ -37,8 +37,7 @@ def load_generated(files: Files) -> tuple[Any, Any]:
         sys.path.insert(0, folder)
         cleanup.callback(sys.path.remove, folder)
         cleanup.callback(sys.path_importer_cache.pop, folder, None)
-        module = importlib.import_module(Path(MODULE_FILE).stem)
-        return module, module.build()
+        return importlib.import_module(Path(MODULE_FILE).stem).build()
 
 
 def probe_windows(model: AnyModel) -> Floats:
@@ -57,13 +56,12 @@ def outputs_of(looks: list[Any]) -> Floats:
 
 
 def check_generated(model: AnyModel, files: Files) -> None:
-    (module, nose), windows, looks = load_generated(files), probe_windows(model), []
-    exponents, unit = module.REPLAY_SCALE
+    nose, windows, looks = load_generated(files), probe_windows(model), []
     if isinstance(model, QuantityModel):  # every sum then rounds as it does on a board
         nose.reader.ridge.table = np.array(nose.reader.ridge.table, np.float32)
     for window in windows:
         counts, halvings = model.to_counts(window.T)
-        nose.restart(exponents, unit * 2**halvings, True)
+        nose.start_replay(halvings)
         for sample in counts.tolist():
             nose.feed(array("i", sample), 0)
         looks.append(first_look(nose.events()))

@@ -14,10 +14,12 @@ from snuffle.export.table import Table, bits_for
 from snuffle.model.dense import Dense
 from snuffle.model.kernel import Kernel
 from snuffle.model.model import Classifier
+from snuffle.model.rule import Rule
 from snuffle.model.scores import classes_of
 from snuffle.model.trees import Trees
+from snuffle_firmware.infer.evidence import PER_REACH
 
-_STACK_CODE_BYTES = 6000  # the firmware's modules that only a model with a stack loads
+STACK_CODE_BYTES = 6000  # the firmware's modules that only a model with a stack loads
 _KERNEL_CODE_BYTES = 2500
 
 
@@ -47,6 +49,18 @@ def pack(classifier: Classifier, scale: FeatureScale) -> Packed:
             return Packed(table.to_bytes(), {"kernel": stage})
 
 
+def pack_rule(packed: Packed, rule: Rule, scale: FeatureScale) -> tuple[Packed, str, str]:
+    """With the stage that tells strangers; and expressions for its point, and for the centres."""
+    if not rule.familiarity:
+        return packed, "words(0)", "words(0)"
+    table = Table()
+    table.add(np.frombuffer(packed.table, "<u4"))
+    stack, exponent = pack_stack(table, rule.familiarity.stack.scaled(PER_REACH), scale)
+    stages = {"point": f"Levels({stack}, {exponent})"} | packed.stages
+    at = table.add(rule.centres)
+    return Packed(table.to_bytes(), stages), "point.values", f"table[{at}:]"
+
+
 def heap_bytes(classifier: Classifier) -> int:
     """What a classifier takes on a board: its table, its buffers, and code that only it loads."""
     size = trees.table_bytes(classifier) if isinstance(classifier, Trees) else 0
@@ -58,7 +72,7 @@ def heap_bytes(classifier: Classifier) -> int:
         size = _KERNEL_CODE_BYTES + 4 * (len(classifier.vectors) + len(classifier.intercepts))
     else:
         pack_stack(table, classifier.stack, scale)
-    return size + _STACK_CODE_BYTES + 4 * (table.words + buffer_words(classifier.stack))
+    return size + STACK_CODE_BYTES + 4 * (table.words + buffer_words(classifier.stack))
 
 
 def beyond_numbering(classifier: Classifier) -> str | None:

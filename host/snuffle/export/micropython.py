@@ -5,10 +5,11 @@ import textwrap
 
 from snuffle.choices import Backend
 from snuffle.export.compiler import Files
-from snuffle.export.families import Packed, pack
+from snuffle.export.families import Packed, pack, pack_rule
 from snuffle.export.fft import generate_fft
 from snuffle.export.ridge import pack_ridge, ridge_expression
 from snuffle.export.scale import FeatureScale
+from snuffle.features.covariance import lags_for
 from snuffle.features.cycles import CycleRecipe
 from snuffle.features.recipe import Recipe
 from snuffle.model.loading import AnyModel
@@ -24,7 +25,6 @@ _MODULE = '''\
 from snuffle_firmware.viper import micropython, ptr8, ptr32, read_table, words
 
 ABOUT = {about!a}
-REPLAY_SCALE = {replay_scale}
 
 
 def build():
@@ -35,7 +35,7 @@ def build():
 # Each class that a model may use is alone in its module, so that a board loads only those.
 _PACKAGES = {
     "": ("Meter", "Nose"),
-    ".dsp": ("Cycle", "Gate", "Ratios", "Spectrum", "Window"),
+    ".dsp": ("Covariance", "Cycle", "Gate", "Ratios", "Spectrum", "Window"),
     ".infer": (
         "Amount",
         "Dense",
@@ -46,6 +46,7 @@ _PACKAGES = {
         "Naming",
         "Ridge",
         "Stack",
+        "Verdict",
     ),
 }
 
@@ -58,6 +59,8 @@ def describe(model: AnyModel) -> dict[str, object]:
         "labels": list(model.labels) if isinstance(model, Model) else None,
         "unit": model.unit if isinstance(model, QuantityModel) else None,
         "channels": model.channels,
+        "counts_log2": [channel.counts_log2 for channel in model.header.channels],
+        "gains_log2": [channel.gain_log2 for channel in model.header.channels],
         "rate_hz": rate_hz,
         "window": recipe.window,
         "schedule": recipe.exposure.schedule(rate_hz) if isinstance(recipe, CycleRecipe) else None,
@@ -80,24 +83,28 @@ def generate(model: AnyModel, backend: Backend = "viper") -> Files:
 
             files[SCORE_FILE] = python_source(model).encode()
             stage = f"Floats(features, {scale.logs}, {units}, score, {len(model.labels)})"
-            packed, functions = (
-                Packed(b"", {"m2cgen": stage}),
-                "\n\nfrom snuffle_score import score\n",
-            )
-        table = packed.table
+            packed = Packed(b"", {"m2cgen": stage})
+            functions = "\n\nfrom snuffle_score import score\n"
+        packed, point, centres = pack_rule(packed, model.rule, scale)
+        window, rule = (
+            0 if model.pumped else recipe.window,
+            model.rule.numbers(model.header.gate.responsive),
+        )
+        table, scores = packed.table, f"{list(packed.stages)[-1]}.values"
+        ending = f"({scores}, {point}), Verdict({len(model.labels)}, {window}, {rule}, {centres})"
         if isinstance(recipe, Recipe):
-            lines, fft = _nose(model, recipe, packed)
+            lines, fft = _nose(model, recipe, packed, ending)
             functions += f"\n\n{fft}"
         else:
-            naming = f'Naming(ABOUT["labels"], features, {units}, {_stages(packed.stages)})'
+            naming = (
+                f'Naming(ABOUT["labels"], features, {units}, {_stages(packed.stages)}, {ending})'
+            )
             lines = [f"features = words({len(units)})", *packed.lines, _meter(model, naming)]
-    scales = [channel.counts_log2 for channel in model.header.channels]
     body = "\n".join(lines)
     source = _MODULE.format(
         id=model.id,
         imports="\n".join(imports_for(body)),
         about=describe(model),
-        replay_scale=(bytes(max(scales) - scale for scale in scales), 2.0 ** -max(scales)),
         typecode="f" if isinstance(model, QuantityModel) else "I",
         table_words=len(table) // 4,
         body=textwrap.indent(body, "    "),
@@ -117,30 +124,26 @@ def imports_for(code: str) -> list[str]:
 
 
 def _stages(stages: dict[str, str]) -> str:
-    """Each stage's name and work, and then the scores."""
-    runs = "".join(f'("{name}", {name}.run), ' for name in stages)
-    return f"({runs.strip()}), {list(stages)[-1]}.values"
+    """Each stage's name and work."""
+    return "(" + " ".join(f'("{name}", {name}.run),' for name in stages) + ")"
 
 
-def _lively(model: AnyModel) -> str:
-    return bin(sum(lively << channel for channel, lively in enumerate(model.header.gate.lively)))
-
-
-def _nose(model: Model, recipe: Recipe, packed: Packed) -> tuple[list[str], str]:
-    fft = generate_fft(recipe.window, recipe.band, len(model.channels))
-    front = {
-        "spectrum": f"Spectrum(window, fft, {recipe.bins}, {fft.scratch_words})",
-        "ratios": "Ratios(spectrum)",
-    }
+def _nose(model: Model, recipe: Recipe, packed: Packed, ending: str) -> tuple[list[str], str]:
+    gate, strength, source = model.header.gate, recipe.features == "strength", ""
+    front = {"covariance": f"Covariance(window, {lags_for(recipe.window, strength)}, {strength})"}
+    if recipe.features == "tfr":
+        fft = generate_fft(recipe.window, recipe.band, len(model.channels))
+        spectrum, source = f"Spectrum(window, fft, {recipe.bins}, {fft.scratch_words})", fft.source
+        front = {"spectrum": spectrum, "ratios": "Ratios(spectrum)"}
     lines = [
         f"window = Window({len(model.channels)}, {recipe.window})",
-        f"gate = Gate(window, {_lively(model)}, {round(model.header.gate.floor * 128)})",
+        f"gate = Gate(window, {gate.stills}, {round(gate.floor * 128)})",
         *map(" = ".join, front.items()),
-        "features = ratios.values",
+        f"features = {list(front)[-1]}.values",
         *packed.lines,
-        f"return Nose(ABOUT, window, gate, {_stages(front | packed.stages)})",
+        f"return Nose(ABOUT, window, gate, {_stages(front | packed.stages)}, {ending})",
     ]
-    return lines, fft.source
+    return lines, source
 
 
 def _meter(model: AnyModel, reader: str) -> str:
@@ -151,10 +154,8 @@ def _meter(model: AnyModel, reader: str) -> str:
         if recipe.features == "cycle"
         else f"means(cycle, scales, {recipe.logs})"
     )
-    layout = (
-        f"{tuple(recipe.spans)}, {recipe.lead}, {recipe.exposure.skip_cycles}, {_lively(model)}"
-    )
+    layout = tuple(recipe.spans), recipe.lead, recipe.exposure.skip_cycles, model.header.gate.stills
     return (
         f"reader = {reader}\n"
-        f"return Meter(ABOUT, ({layout}), lambda cycle, scales: Cycle.{extract}, reader)"
+        f"return Meter(ABOUT, {layout}, lambda cycle, scales: Cycle.{extract}, reader)"
     )

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from snuffle.data.timing import Floats
-from snuffle.features.cycles import CycleRecipe
 from snuffle.model.model import Model
 
 MIDDLE = 1 << 19
@@ -23,10 +22,12 @@ class FeatureScale:
 
     @classmethod
     def of(cls, model: Model) -> "FeatureScale":
-        if not isinstance(model.recipe, CycleRecipe):
+        if not model.recipe.pooled:
             return cls.of_ratios(model.n_features)
+        if not model.pumped:
+            return cls(0, np.full(model.n_features, 2.0**-13))
         # The check windows are a sample of the training set, and eight times them leaves room.
-        largest = np.abs(model.recipe.extract(model.check_windows)).max(axis=0)
+        largest = np.abs(model.features(model.check_windows)).max(axis=0)
         return cls(0, 8 * np.where(largest > 0, largest, 1) / MIDDLE)
 
     def levels(self, values: Floats, features: np.ndarray) -> Floats:

@@ -61,6 +61,11 @@ class CycleRecipe(Schema):
         return True
 
     @property
+    def pooled(self) -> bool:
+        """Whether the features scatter tamely enough for a distance to tell strangers."""
+        return True
+
+    @property
     def spans(self) -> list[tuple[int, int]]:
         """The runs of a window's samples that are averaged: a, b, c and d, or baseline first."""
         purging = self.lead + self.sample

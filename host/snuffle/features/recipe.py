@@ -11,6 +11,7 @@ from snuffle.data.recording import Recording
 from snuffle.data.timing import Floats
 from snuffle.errors import SnuffleError
 from snuffle.features import baselines
+from snuffle.features.covariance import covariance_features, covariance_names
 from snuffle.features.cycles import CycleRecipe
 from snuffle.features.ratios import ratio_features, ratio_names
 from snuffle.schema import Schema, first_problem
@@ -18,7 +19,7 @@ from snuffle.schema import Schema, first_problem
 
 class Recipe(Schema):
     recipe: Literal["default", "paper"] = "default"
-    features: WindowFeatures = "tfr"
+    features: WindowFeatures = "covariance"
     classifier: ClassifierName | None = None  # None leaves the choice to the recipe
     window: int = Field(60, ge=8, le=4096)
     hop: int = Field(60, ge=1)
@@ -29,21 +30,28 @@ class Recipe(Schema):
     @model_validator(mode="after")
     def _check_band(self) -> Self:
         low, high = self.band
-        if self.features != "ar" and not 1 <= low <= high <= self.window // 2:
+        if self.features in ("tfr", "fft") and not 1 <= low <= high <= self.window // 2:
             raise ValueError(
                 f"band: {low}:{high} should lie within 1:{self.window // 2} "
                 f"for a window of {self.window} samples"
             )
         if self.features == "ar" and self.window <= 2 * self.order:
             raise ValueError(f"window: ar features need over {2 * self.order} samples")
-        if self.trees and self.classifier not in (None, "forest"):
+        if self.trees and self.classifier not in (None, "forest", "extra-trees"):
             raise ValueError(f"trees: it sizes a forest, so leave it out for {self.classifier}")
         return self
 
     @classmethod
     def from_options(cls, **options: object) -> "Recipe":
-        """Options that are None keep their defaults. Windows do not overlap unless hop says so."""
+        """Options that are None keep their defaults. A band asks for the paper's ratios.
+
+        Windows do not overlap unless hop says so.
+        """
         options["hop"] = options.get("window") if options.get("hop") is None else options["hop"]
+        if not options.get("features") and (
+            options.get("recipe") == "paper" or options.get("band")
+        ):
+            options["features"] = "tfr"
         try:
             return cls.model_validate({k: v for k, v in options.items() if v is not None})
         except ValidationError as error:
@@ -55,7 +63,11 @@ class Recipe(Schema):
 
     @property
     def runs_on_device(self) -> bool:
-        return self.features == "tfr"
+        return self.features not in ("fft", "ar")
+
+    @property
+    def pooled(self) -> bool:
+        return self.features in ("covariance", "strength")
 
     def starts_s(self, recording: Recording) -> list[float]:
         return list(recording.window_starts(self.window, self.hop) / recording.rate_hz)
@@ -65,6 +77,8 @@ class Recipe(Schema):
 
     def extract(self, windows: Floats) -> Floats:
         match self.features:
+            case "covariance" | "strength":
+                return covariance_features(windows, self.features == "strength")
             case "tfr":
                 return ratio_features(windows, self.band)
             case "fft":
@@ -74,6 +88,8 @@ class Recipe(Schema):
 
     def names(self, channels: Sequence[str]) -> list[str]:
         match self.features:
+            case "covariance" | "strength":
+                return covariance_names(channels, self.window, self.features == "strength")
             case "tfr":
                 return ratio_names(channels, self.band)
             case "fft":

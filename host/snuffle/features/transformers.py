@@ -43,6 +43,18 @@ class Extractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.array(self.recipe_.names(channels), object)
 
 
+class CovarianceFeatures(Extractor):
+    """Snuffle's default: the logarithm of the channels' covariance, whatever their strength."""
+
+    features = "covariance"
+
+
+class StrengthFeatures(Extractor):
+    """The same with the signal's level kept, for fixed rigs."""
+
+    features = "strength"
+
+
 class RatioFeatures(Extractor):
     """Transfer function ratios of every pair of channels, in FFT bins `band`, inclusive."""
 

@@ -11,9 +11,10 @@ from snuffle.data.timing import Floats
 from snuffle.errors import SnuffleError
 from snuffle.features.cycles import CycleRecipe
 from snuffle.features.windows import Windows, cut_windows
-from snuffle.learn.validation import Indices, number_groups
+from snuffle.learn.groups import number_groups
+from snuffle.learn.validation import Indices
 
-LEAST_GROUPS = 4
+LEAST_RECORDINGS = 4
 COVERAGE = 0.9
 
 
@@ -54,10 +55,10 @@ class Amounts:
     def check_enough(self) -> None:
         if not np.ptp(self.values):
             raise SnuffleError(f"every recording has the value {self.values[0]:g}; record others")
-        if (found := len(set(self.entry_groups))) < LEAST_GROUPS:
+        if len(self.entry_groups) - np.bincount(self.entry_groups).max() < LEAST_RECORDINGS - 1:
             raise SnuffleError(
-                f"too few recordings: there are whole cycles in {found} groups, and a held-out "
-                f"error needs at least {LEAST_GROUPS}; record more rounds"
+                f"too few recordings: a held-out error needs {LEAST_RECORDINGS - 1} with whole "
+                "cycles outside each group; record another round"
             )
 
     def by_recording(self, found: Floats) -> Floats:

@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from snuffle.data.dataset import name_key
 from snuffle.features.gate import Gate
 from snuffle.features.recipe import AnyRecipe, Recipe
 from snuffle.features.windows import Windows, blend
 from snuffle.learn.amounts import Amounts
 from snuffle.learn.examples import Examples
 from snuffle.learn.validation import Indices
-from snuffle.model.model import Classifier, Model
+from snuffle.model.model import Classifier, Model, channel_profile
 from snuffle.model.quantity import QuantityModel
 from snuffle.model.ridge import Ridge
+from snuffle.model.rule import Rule
 from snuffle.model.stored import Channel, Header
 
 _CHECK_WINDOWS, _CHECK_CYCLES = 24, 8
@@ -24,13 +26,20 @@ def assemble(
     recipe: AnyRecipe,
     classifier: Classifier,
     labels: Sequence[str],
+    rule: Rule,
     scores: dict[str, Any],
 ) -> Model:
+    samples, keys = examples.windows.samples, list(map(name_key, examples.data.labels))
     header = _header(examples.windows, examples.targets, recipe, scores)
-    checks = blend(examples.windows.samples, _CHECK_WINDOWS)
-    return Model(
-        header, tuple(labels), classifier, checks, classifier.scores(recipe.extract(checks))
-    )
+    # A user's own pipeline may have labels that the dataset lacks.
+    mine = [
+        examples.targets == keys.index(k) if k in keys else slice(None)
+        for k in map(name_key, labels)
+    ]
+    profiles = np.array([channel_profile(samples[rows], recipe) for rows in mine])
+    checks = blend(samples, _CHECK_WINDOWS)
+    expected = classifier.scores(recipe.extract(checks))
+    return Model(header, tuple(labels), classifier, rule, profiles, checks, expected)
 
 
 def assemble_quantity(amounts: Amounts, ridge: Ridge, scores: dict[str, Any]) -> QuantityModel:

@@ -1,6 +1,7 @@
 """Can the label be told without smelling? If so, a high score may prove nothing."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ def _find_confounds(
         "the time of recording": _times(entries),
     }
     usable = {name: ranks for name, clue in clues.items() if (ranks := _ranked(clue)).size}
-    if not usable:
+    if not usable or not np.ptp(targets):
         return None
     rng = np.random.default_rng(seed)
     shuffled = _shuffle_labels(targets, groups, rng)
@@ -70,14 +71,14 @@ def _baselines(entries: Sequence[Entry]) -> Floats:
 
 
 def _context(entries: Sequence[Entry]) -> Floats:
-    return pd.DataFrame([entry.recording.context for entry in entries]).to_numpy(np.float64)
+    return pd.DataFrame([entry.context for entry in entries]).to_numpy(np.float64)
 
 
 def _times(entries: Sequence[Entry]) -> Floats:
-    # Any reading of an ambiguous date keeps one day's recordings together, which is all we need.
-    stamps = pd.Series([entry.recorded_at for entry in entries])
-    times = pd.to_datetime(stamps, format="mixed", errors="coerce", utc=True)
-    return np.asarray((times - times.min()).dt.total_seconds(), np.float64)[:, None]
+    stamps = [entry.recorded_at for entry in entries]
+    return np.array(
+        [[(each - datetime.min).total_seconds() if each else np.nan] for each in stamps]
+    )
 
 
 def _ranked(clue: Floats) -> Floats:

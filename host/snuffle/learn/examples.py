@@ -10,7 +10,8 @@ import numpy as np
 from snuffle.data.dataset import Dataset, name_key
 from snuffle.features.recipe import AnyRecipe
 from snuffle.features.windows import Windows, cut_windows
-from snuffle.learn.validation import Indices, check_enough, number_groups, outer_blocks
+from snuffle.learn.groups import number_groups
+from snuffle.learn.validation import Indices, check_enough, outer_blocks
 
 log = logging.getLogger(__name__)
 

@@ -2,12 +2,13 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sklearn.decomposition import PCA
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
@@ -25,12 +26,17 @@ from snuffle.model.model import Classifier
 from snuffle.model.stack import Layer, Stack
 
 Fullness = Callable[[Classifier], float]  # the share of the board's room that a classifier takes
+_FEWEST_TREES = 25
 
 
-def estimator_for(candidate: Candidate, seed: int) -> Any:
+def estimator_for(candidate: Candidate, classes: int, seed: int) -> Any:
     match candidate.classifier:
         case "forest":
             return RandomForestClassifier(candidate.trees, random_state=seed)
+        case "extra-trees":
+            # Entropy makes smaller trees, but takes a logarithm for every class.
+            options = {"criterion": "entropy" if classes <= 10 else "gini", "max_features": 0.25}
+            return ExtraTreesClassifier(candidate.trees, random_state=seed, **options)
         case "tree":
             return DecisionTreeClassifier(random_state=seed)
         case "logistic":
@@ -69,7 +75,9 @@ class Fitter:
 
     def fit(self, candidate: Candidate) -> Classifier | None:
         """A classifier of `classes`, or None if the candidate cannot be made to fit the board."""
-        if candidate.components is None or len(self.classes) == 1:
+        if len(self.classes) == 1:
+            return self._fit_trees(Candidate("tree"))
+        if candidate.components is None:
             return self._fit_trees(candidate)
         pca = self._pca
         axes = pca.layers[0].weights[:, : candidate.components]
@@ -82,7 +90,9 @@ class Fitter:
             rows = self._thinned(share)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)  # held-out scores judge it
-                fitted = estimator_for(candidate, self._seed).fit(inputs[rows], self._targets[rows])
+                fitted = estimator_for(candidate, len(self.classes), self._seed).fit(
+                    inputs[rows], self._targets[rows]
+                )
             classifier = lower(front, fitted)
             if (fullness := self._fullness(classifier)) <= 1:
                 return classifier
@@ -92,13 +102,18 @@ class Fitter:
             share *= 0.95 / fullness
 
     def _fit_trees(self, candidate: Candidate) -> Classifier | None:
-        kind = "forest" if candidate.trees else "tree"
+        kind = candidate.classifier if candidate.trees else "tree"
         key = kind, max(self._most_trees, candidate.trees or 1)
         if key not in self._grown:
-            largest = estimator_for(Candidate(kind, trees=key[1]), self._seed)
+            largest = estimator_for(
+                replace(candidate, classifier=kind, trees=key[1]), len(self.classes), self._seed
+            )
             self._grown[key] = GrownForest(largest.fit(self._table, self._targets))
-        part = self._grown[key].part(candidate.trees or 1, candidate.depth)
-        return part.largest(lambda trees: self._fullness(trees) <= 1)
+        grown, count = self._grown[key], candidate.trees or 1
+        if kind == "extra-trees":  # random splits bear pruning badly, so whole trees go first
+            fullness = self._fullness(grown.part(_FEWEST_TREES, None).cut())
+            count = min(count, max(_FEWEST_TREES, int(_FEWEST_TREES / max(fullness, 1e-9))))
+        return grown.part(count, candidate.depth).largest(lambda trees: self._fullness(trees) <= 1)
 
     def _thinned(self, share: float) -> Indices:
         """That share of each class's rows, evenly spread, and at least one."""

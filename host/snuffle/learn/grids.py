@@ -1,7 +1,7 @@
 """The candidates that tuning chooses among."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -38,16 +38,23 @@ class Candidate:
     alpha: float | None = None
     layers: tuple[int, ...] | None = None
 
+    @property
+    def scout(self) -> "Candidate":
+        """What stands in for it while tuning."""
+        return replace(self, trees=20) if self.classifier == "extra-trees" else self
+
+    @property
+    def handicap(self) -> float:
+        """Trees cope worse with other waving, which no fold shows, so they must win by this."""
+        return 0.005 if self.classifier == "extra-trees" else 0
+
     def settings(self) -> dict[str, Any]:
         found = {name: value for name, value in asdict(self).items() if value is not None}
         return found | ({"layers": list(self.layers)} if self.layers else {})
 
 
-QUICK_FOREST = Candidate("forest", trees=100)
-
-
 def paper_grid(classifier: str, n_features: int, trees: int | None = None) -> list[Candidate]:
-    grid = dict(PAPER_GRIDS[classifier])
+    grid = dict(PAPER_GRIDS.get(classifier) or {"trees": [100]})
     if "components" in grid:
         grid["components"] = list(dict.fromkeys(min(n, n_features) for n in grid["components"]))
     if trees and "trees" in grid:
@@ -56,8 +63,12 @@ def paper_grid(classifier: str, n_features: int, trees: int | None = None) -> li
     return [Candidate(classifier, **dict(zip(grid, row, strict=True))) for row in rows]
 
 
-def candidates_for(recipe: AnyRecipe, n_features: int) -> list[Candidate]:
-    if recipe.recipe == "default" and recipe.classifier in (None, "forest"):
-        return [Candidate("forest", trees=recipe.trees) if recipe.trees else QUICK_FOREST]
-    names = [recipe.classifier] if recipe.classifier else PAPER_GRIDS
-    return [each for name in names for each in paper_grid(name, n_features, recipe.trees)]
+def candidates_for(recipe: AnyRecipe, n_features: int, unlimited: bool) -> list[Candidate]:
+    """`unlimited` says that no board bounds the model's size."""
+    if recipe.recipe == "paper" or recipe.classifier not in (None, "forest", "extra-trees"):
+        names = [recipe.classifier] if recipe.classifier else PAPER_GRIDS
+        return [each for name in names for each in paper_grid(name, n_features, recipe.trees)]
+    if recipe.classifier:
+        return [Candidate(recipe.classifier, trees=recipe.trees or 100)]
+    trees = Candidate("extra-trees", trees=recipe.trees or (300 if unlimited else 100))
+    return [trees] if recipe.trees else [Candidate("logistic", n_features, C=0.3), trees]

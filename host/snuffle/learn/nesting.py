@@ -16,8 +16,12 @@ def fit_without(
     amounts: Amounts, held_out: list[np.ndarray], most_rows: int, seed: int, title: str
 ) -> list[tuple[Ridge, dict[str, Any]]]:
     """A regression for each mask of rows, fitted to the others."""
-    table, values, groups, recipe = amounts.table, amounts.values, amounts.groups, amounts.recipe
-    jobs = [(table[~m], values[~m], groups[~m], recipe, most_rows, seed) for m in held_out]
+    table, values, recipe, jobs = amounts.table, amounts.values, amounts.recipe, []
+    for mask in held_out:
+        groups = amounts.groups[~mask]
+        if len(set(groups)) < 3:  # too few to tune on
+            groups = amounts.windows.owners[~mask]
+        jobs.append((table[~mask], values[~mask], groups, recipe, most_rows, seed))
     # The default's few small fits are over before a process has started.
     return in_parallel(fit_ridge, jobs, title, threads=recipe.recipe != "paper")
 

@@ -1,8 +1,9 @@
 """Grid search inside grouped cross-validation, on every core."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -12,6 +13,7 @@ from snuffle.learn.fitting import Fitter, Fullness
 from snuffle.learn.grids import Candidate
 from snuffle.learn.validation import Blocks, Indices, evenly, inner_folds
 from snuffle.model.model import Classifier
+from snuffle.model.trees import Trees
 from snuffle.progress import track
 
 T = TypeVar("T")
@@ -26,6 +28,7 @@ class Problem:
     blocks: Indices  # each window's outer fold
     fullness: Fullness
     seed: int
+    practice: "Problem | None" = None  # more rows to fit to
 
     @property
     def outer_folds(self) -> list[Blocks]:
@@ -37,9 +40,11 @@ class Problem:
     def fitter(
         self, held_out: Blocks, candidates: Sequence[Candidate], most_rows: int | None = None
     ) -> Fitter:
-        kept = np.flatnonzero(~self.rows(held_out))
-        kept = kept[evenly(len(kept), most_rows or len(kept))]
-        return Fitter(self.table[kept], self.targets[kept], candidates, self.fullness, self.seed)
+        parts = [(each, ~each.rows(held_out)) for each in (self, self.practice) if each]
+        table = np.concatenate([each.table[kept] for each, kept in parts])
+        targets = np.concatenate([each.targets[kept] for each, kept in parts])
+        kept = evenly(len(table), most_rows or len(table))
+        return Fitter(table[kept], targets[kept], candidates, self.fullness, self.seed)
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,13 @@ class Winner:
     candidate: Candidate
     scores: Floats  # for the windows that were held out
     classifier: Classifier | None  # if none were
+
+    def settings(self) -> dict[str, Any]:
+        """With the number of trees that there was room for."""
+        found = self.candidate.settings()
+        if "trees" in found and isinstance(self.classifier, Trees):
+            found["trees"] = len(self.classifier.roots)
+        return found
 
 
 def tune(
@@ -62,7 +74,7 @@ def tune(
     rivals = [each for contest in contests.values() if len(contest) > 1 for each in contest]
     inner = inner_folds(len(problem.outer_folds), outer_folds)
     needed = list(dict.fromkeys(o | fold for o in outer_folds for fold in inner[o] if rivals))
-    jobs = [(problem, held_out, rivals) for held_out in needed]
+    jobs = [(problem, held_out, [each.scout for each in rivals]) for held_out in needed]
     hits = dict(zip(needed, in_parallel(_count_hits, jobs, f"{title}: tuning"), strict=True))
     sizes = np.bincount(problem.blocks)
 
@@ -70,6 +82,7 @@ def tune(
         total = np.zeros(len(rivals))
         for fold in inner[outer] if rivals else ():
             total += hits[outer | fold][:, list(fold)].sum(axis=1) / sizes[list(fold)].sum()
+        total -= [each.handicap * len(inner[outer]) for each in rivals]
         merit = dict(zip(rivals, total.round(9), strict=True))
         return [sorted(c, key=lambda each: -merit.get(each, 0)) for c in contests.values()]
 
@@ -93,7 +106,10 @@ def in_parallel(
     if not jobs:
         return []
     parallel = Parallel(-1, prefer="threads" if threads else "processes", return_as="generator")
-    return list(track(parallel(delayed(work)(*job) for job in jobs), title, len(jobs)))
+    with warnings.catch_warnings():
+        # joblib renews a worker that has held a large forest, and no work is lost.
+        warnings.filterwarnings("ignore", "A worker stopped")
+        return list(track(parallel(delayed(work)(*job) for job in jobs), title, len(jobs)))
 
 
 def _count_hits(problem: Problem, held_out: Blocks, candidates: Sequence[Candidate]) -> Floats:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from snuffle.data.dataset import Entry
 from snuffle.data.timing import Floats
 from snuffle.errors import SnuffleError
 
@@ -15,20 +14,7 @@ Blocks = frozenset[int]  # outer folds, by number
 MAX_FOLDS, INNER_FOLDS = 10, 5
 
 
-def number_groups(entries: Sequence[Entry]) -> Indices:
-    """A number for each entry's group. Groups that hold copies of one recording become one."""
-    groups = np.unique([entry.group for entry in entries], return_inverse=True)[1]
-    first_seen: dict[str, int] = {}
-    for index, entry in enumerate(entries):
-        twin = first_seen.setdefault(entry.recording.digest, index)
-        if twin != index:
-            groups[groups == groups[index]] = groups[twin]
-    return groups
-
-
 def check_enough(labels: Sequence[str], targets: Indices, groups: Indices) -> None:
-    if len(labels) < 2:
-        raise SnuffleError(f"every recording is labelled {labels[0]}; record a second odour")
     for target, label in enumerate(labels):
         found = len(np.unique(groups[targets == target]))
         if found < 2:

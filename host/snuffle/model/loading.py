@@ -3,6 +3,7 @@
 import json
 import zipfile
 import zlib
+from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -50,3 +51,12 @@ def _read(archive: zipfile.ZipFile, path: PathLike) -> AnyModel:
 
 def as_model(model: AnyModel | PathLike) -> AnyModel:
     return model if isinstance(model, Stored) else load_model(model)
+
+
+def refuse_to_replace(output: PathLike | None) -> None:
+    """A model may be saved only over another model, or an empty file."""
+    if not output or not (path := Path(output)).exists():
+        return
+    empty = path.is_file() and not path.stat().st_size
+    if not (empty or (zipfile.is_zipfile(path) and zipfile.Path(path, HEADER_FILE).exists())):
+        raise SnuffleError(f"{output} exists and is not a model; choose another name with -o")

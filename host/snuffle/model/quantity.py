@@ -31,7 +31,7 @@ class QuantityModel(Stored):
 
     def values(self, cycles: Floats) -> Floats:
         """A value for each of the cycles (cycle, channel, time), however strange it is."""
-        return self.ridge.read(self.recipe.extract(cycles))[0]
+        return self.ridge.read(self.features(cycles))[0]
 
     outputs = values
 
@@ -39,7 +39,7 @@ class QuantityModel(Stored):
         """The device's answer for a recording, by the firmware's own rule."""
         self.check_rate(recording)
         whole = self.header.gate.whole(cut_or_refuse(recording, self.recipe))
-        values, familiar = self.ridge.read(self.recipe.extract(whole))
+        values, familiar = self.ridge.read(self.features(whole))
         return dict(judge(values.tolist(), familiar.tolist(), self.limits))
 
     def check(self) -> None:

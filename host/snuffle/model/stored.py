@@ -30,6 +30,7 @@ class Channel(Schema):
     name: str
     unit: str | None
     counts_log2: int = Field(ge=-100, le=100)  # one unit is 2 ** counts_log2 counts
+    gain_log2: float = Field(default=0, ge=-8, le=8)  # what calibrate found
 
     @classmethod
     def fit(cls, name: str, unit: str | None, largest: float) -> "Channel":
@@ -76,6 +77,10 @@ class Stored:
     def id(self) -> str:
         return hashlib.sha256(b"".join(self._members().values())).hexdigest()[:12]
 
+    def features(self, windows: Floats) -> Floats:
+        gains = np.exp2([[channel.gain_log2] for channel in self.header.channels])
+        return self.recipe.extract(windows * gains if np.any(gains != 1) else windows)
+
     def check_rate(self, recording: Recording) -> None:
         if not same_rate(recording.rate_hz, self.header.rate_hz):
             raise SnuffleError(
@@ -98,7 +103,7 @@ class Stored:
         shape = len(self.channels), self.recipe.window
         if not len(self.check_windows) or self.check_windows.shape[1:] != shape:
             raise ValueError("its check windows have the wrong shape")
-        if len(self.header.gate.lively) != len(self.channels):
+        if len(self.header.gate.stills) != len(self.channels):
             raise ValueError("its gate is inconsistent with its channels")
 
     def save(self, path: PathLike) -> None:

@@ -24,7 +24,7 @@ class Clusters:
             self.points: Floats = pca.transform(standard)
         self.shares: Floats = np.nan_to_num(pca.explained_variance_ratio_)
         self.targets = targets
-        self.index = float(davies_bouldin_score(standard, targets))
+        self.index = float(davies_bouldin_score(standard, targets)) if np.ptp(targets) else np.nan
 
     def draw(
         self, axes: Axes, pair: Sequence[int], classes: int, rows: slice, marker: str = "o"

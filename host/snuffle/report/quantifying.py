@@ -8,7 +8,7 @@ import numpy as np
 from snuffle.boards import Board
 from snuffle.data.timing import Floats
 from snuffle.features.recipe import cycle_recipe
-from snuffle.learn.amounts import Amounts, rms
+from snuffle.learn.amounts import Amounts
 from snuffle.learn.regression import BEAM_WIDTH, SELECTING_ROWS
 from snuffle.learn.selection import paper_scorer, summarise
 from snuffle.report import quantities, signals
@@ -73,7 +73,7 @@ def _level_section(result: dict[str, Any]) -> Section:
     title, levels, unit = "Levels left out of training", result["levels"], result["unit"]
     if not levels:
         return Section(title, "No value lies between the lowest and the highest.")
-    overall = rms(np.array([each["rmse"] for each in levels]))
+    overall = result["level_rmse"]
     return Section(
         title,
         "Each value between the lowest and the highest, with all its recordings held out: "

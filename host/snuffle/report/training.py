@@ -10,7 +10,7 @@ from snuffle.learn.examples import Examples
 from snuffle.report import scores, signals
 from snuffle.report.clusters import Clusters, score_plots
 from snuffle.report.page import Section, write_page
-from snuffle.report.text import describe_settings
+from snuffle.report.text import describe_pass_rate, describe_settings
 
 
 def write_training_report(
@@ -44,8 +44,12 @@ def write_training_report(
         Section(
             "PCA score plots",
             f"Standardised {recipe.features} features, a point a window; the axes leave out far "
-            f"outliers. The Davies-Bouldin index over all the features is {clusters.index:.2f}. "
-            "Lower means tighter clusters, further apart.",
+            "outliers."
+            + (
+                f" The Davies-Bouldin index over all the features is {clusters.index:.2f}. "
+                "Lower means tighter clusters, further apart."
+            )
+            * (len(labels) > 1),
             score_plots(clusters, labels),
         ),
     ]
@@ -54,6 +58,8 @@ def write_training_report(
         f"and {result['recording_accuracy']:.1%} of {result['recordings']} recordings. "
         f"Chance is {result['chance']:.1%}."
     )
+    if len(labels) == 1:
+        lead, sections = describe_pass_rate(result), sections[2:]
     write_page(path, f"Training on {examples.data.folder.resolve().name}", lead, result, sections)
 
 

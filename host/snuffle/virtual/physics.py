@@ -36,7 +36,9 @@ class Response:
 class Chip:
     """Four coatings, drawn from a seed. Every odour name has its own response on each chip."""
 
-    def __init__(self, seed: int = 0, age_days: float = 0, coating: Coating = "particles") -> None:
+    def __init__(
+        self, seed: int = 0, age_days: float = 0, coating: Coating = "particles", specimen: int = 0
+    ) -> None:
         self._seed = seed
         self._polymers = coating == "polymers"
         rng = np.random.default_rng([seed, 0])
@@ -46,6 +48,13 @@ class Chip:
         self._ageing = np.exp(rng.normal(0, 0.01, CHANNELS) * np.sqrt(age_days))
         self.offsets_mv = rng.uniform(-15, 15, CHANNELS)
         self.offsets_mv += rng.normal(0, 0.02, CHANNELS) * np.sqrt(age_days)
+        self.thirst = np.random.default_rng([seed, 3]).uniform(0, 1, CHANNELS)
+        if specimen:  # the same coatings on another chip, a little thicker or thinner
+            rng = np.random.default_rng([seed, 2, specimen])
+            thickness = rng.lognormal(0, 0.15, CHANNELS)
+            self._ageing = self._ageing * thickness * rng.lognormal(0, 0.1, CHANNELS)
+            self._uptake_s = self._uptake_s * thickness
+            self.offsets_mv = rng.uniform(-15, 15, CHANNELS)
 
     def response(self, odour: str) -> Response:
         rng = np.random.default_rng([self._seed, 1, zlib.crc32(name_key(odour).encode())])
@@ -141,16 +150,23 @@ class Sitting:
     """One measurement, starting from a chip that has recovered in room air."""
 
     def __init__(
-        self, chip: Chip, rng: np.random.Generator, strength: float = 1, pattern: Pattern = "hand"
+        self,
+        chip: Chip,
+        rng: np.random.Generator,
+        strength: float = 1,
+        pattern: Pattern = "hand",
+        humidity: float = 0.45,
     ) -> None:
         self._chip = chip
         self._rng = rng
         self._source = Hand(rng, strength) if pattern == "hand" else Valve(rng, strength, pattern)
-        self._humidity = rng.uniform(0.35, 0.55)
+        self.humidity = float(np.clip(humidity + rng.uniform(-0.1, 0.1), 0, 1))
         self._room = Wander(rng, 120.0)
         self._damp: Coatings | None = None
         self._offsets_mv = chip.offsets_mv + rng.normal(0, 0.01, CHANNELS)
         self._sensitivity = rng.lognormal(0, 0.03, CHANNELS)  # temperature moves each coating
+        # Absorbed water takes the place of other vapours, in some coatings more than in others.
+        self._sensitivity *= np.exp(-chip.thirst * (humidity - 0.45))
         self._flicker = Wander(rng, *_FLICKER_TAUS_S * CHANNELS)
         self._absorbed: dict[str, Coatings] = {}
         self._vigour: dict[str, float] = {}
@@ -170,7 +186,7 @@ class Sitting:
                 self._absorbed[name] = Coatings(self._chip.response(name))
                 # No two samples of a spice are quite alike.
                 self._vigour[name] = self._rng.lognormal(0, 0.2) if odour in SPICES else 1
-        humidity = self._humidity + 0.005 * self._room(count)[:, 0]
+        humidity = self.humidity + 0.005 * self._room(count)[:, 0]
         self._damp = self._damp or Coatings(self._chip.response("water"), humidity[0])
         if sampling is None:
             gas = self._source(count)

@@ -1,0 +1,69 @@
+"""The logarithm of the covariance of each channel's differences at a few lags.
+
+Like a transfer function ratio, it tells how the channels move together and not how strongly.
+But it pools the whole window before anything is divided, so no weak bin can throw it.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from snuffle.data.timing import Floats
+from snuffle_firmware.dsp.covariance import FAINTEST, LIFT, SHIFTS
+
+LIMIT = 63  # octaves that the device's features can hold
+
+
+def lags_for(window: int, strength: bool) -> tuple[int, ...]:
+    parts = (125, 25, 5) if strength else (20, 6)
+    lags: list[int] = []
+    for part in parts:
+        lags.append(max(round(window / part), max(lags, default=0) + 1))
+    return tuple(lags)
+
+
+def covariance_features(windows: Floats, strength: bool) -> Floats:
+    """The lower triangle of the logarithm, then each channel's power, all in octaves.
+
+    With `strength` they keep the signal's level, and each channel's slope follows.
+    """
+    count, channels, length = windows.shape
+    lags = lags_for(length, strength)
+    terms, size = length - lags[-1], channels * len(lags)
+    earlier = np.stack([windows[..., lags[-1] - lag : length - lag] for lag in lags], axis=2)
+    rows = (windows[:, :, None, lags[-1] :] - earlier).reshape(count, size, terms)
+    products = np.nan_to_num(rows @ rows.swapaxes(1, 2))
+    powers = np.einsum("wii->wi", products).reshape(count, channels, len(lags)).sum(axis=2)
+    powers = np.maximum(powers, 1e-200)
+    # A weak channel is lifted to a share of the strongest, so that units cannot hide it.
+    lifted = np.maximum(powers, powers.max(axis=1, keepdims=True) / 2**LIFT)
+    total = lifted.sum(axis=1, keepdims=True)
+    gains = np.repeat(np.sqrt(lifted / total / powers), len(lags), axis=1)
+    logarithm = _logarithm(products * gains[:, :, None] * gains[:, None, :])
+    level = np.log2(total / terms) * strength
+    logarithm += level[:, :, None] * np.eye(size)
+    parts = [
+        logarithm[:, *np.tril_indices(size)],
+        np.maximum(np.log2(powers / total), -FAINTEST) + level,
+    ]
+    if strength:
+        parts.append((rows.sum(axis=2) * gains)[:, len(lags) - 1 :: len(lags)])
+    return np.hstack(parts).clip(-LIMIT, LIMIT)
+
+
+def _logarithm(matrices: Floats) -> Floats:
+    """Each term steps from -3 to 0 as an eigenvalue passes its shift. Together they follow log2,
+    down to a floor of noise. A board can invert a matrix far sooner than find its eigenvalues.
+    """
+    values, vectors = np.linalg.eigh(matrices)
+    logs = sum(-3 / (1 + values * 2**octaves) for octaves in SHIFTS)
+    return np.asarray(vectors * np.asarray(logs)[:, None, :] @ vectors.swapaxes(1, 2))
+
+
+def covariance_names(channels: Sequence[str], window: int, strength: bool) -> list[str]:
+    rows = [f"{name}_{lag}" for name in channels for lag in lags_for(window, strength)]
+    return [
+        *(f"cov_{row}_{other}" for n, row in enumerate(rows) for other in rows[: n + 1]),
+        *(f"power_{name}" for name in channels),
+        *(f"slope_{name}" for name in channels if strength),
+    ]

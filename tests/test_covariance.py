@@ -1,0 +1,76 @@
+"""The default features: their definition, and the firmware's copy on an emulated Cortex-M0+."""
+
+import importlib
+from array import array
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.linalg import logm
+
+from benchmarks.cortex_m0 import CortexM0
+from benchmarks.firmware_host import firmware_with
+from snuffle.features.covariance import covariance_features, lags_for
+from tests.helpers import response
+from tests.test_fixed_point import hard_cases
+
+
+def on_device(counts, strength, octaves=0, viper=lambda kernel: kernel):
+    with firmware_with(viper):
+        module = importlib.import_module("snuffle_firmware.dsp.covariance")
+    window = module.Window(*counts.shape)
+    window.trims[:] = array("I", (128 + octaves + np.zeros(len(counts), int)) << 14)
+    stage = module.Covariance(window, lags_for(counts.shape[1], strength), strength)
+    for sample in np.hstack([counts[:, :7], counts]).T:
+        window.push(array("i", sample))
+    stage.run()
+    return (np.array(stage.values) - 2.0**19) / 2**13
+
+
+def test_it_follows_the_matrix_logarithm():
+    rng = np.random.default_rng(0)
+    window = rng.normal(size=(4, 60)).cumsum(axis=1) + 3 * rng.normal(size=60).cumsum()
+    rows = np.array(
+        [[each[t] - each[t - lag] for t in range(10, 60)] for each in window for lag in (3, 10)]
+    )
+    expected = logm(rows @ rows.T / np.square(rows).sum() + 4e-5 * np.eye(8)) / np.log(2)
+    found = covariance_features(window[None], False)[0, :36]
+    assert np.corrcoef(found, expected[np.tril_indices(8)])[0, 1] > 0.998
+
+
+@given(st.integers(0, 1000), st.floats(1e-6, 1e6), st.floats(-100, 100))
+def test_strength_and_offset_matter_only_when_asked(seed, strength, offset):
+    windows = np.random.default_rng(seed).normal(size=(2, 3, 60))
+    moved = [covariance_features((windows + offset) * strength, keep) for keep in (False, True)]
+    np.testing.assert_allclose(moved[0], covariance_features(windows, False), atol=1e-6)
+    rise = (moved[1] - covariance_features(windows, True))[:, -6:-3]
+    np.testing.assert_allclose(rise, 2 * np.log2(strength), atol=1e-6)
+
+
+@given(
+    seed=st.integers(0, 10_000),
+    channels=st.sampled_from([2, 3, 4, 8]),
+    length=st.sampled_from([8, 16, 60, 61, 125, 256]),
+    strength=st.booleans(),
+)
+def test_fixed_point_matches_float_at_any_levels(seed, channels, length, strength):
+    rng = np.random.default_rng(seed)
+    signal = response(rng, seed, channels, length, 10 ** rng.uniform(-3, 0)).T - 40
+    counts = signal / abs(signal).max() * 2 ** rng.uniform(4, 22, (channels, 1))
+    counts = (counts + rng.integers(-(2**22), 2**22, (channels, 1))).astype(int)
+    octaves = rng.integers(-20, -10, channels)
+    expected = covariance_features(counts[None] * 2.0 ** octaves[:, None], strength)[0]
+    assert abs(on_device(counts, strength, octaves) - expected).max() < 0.02
+
+
+@pytest.mark.parametrize("length", [16, 60, 256])
+@pytest.mark.parametrize("strength", [False, True])
+def test_the_worst_inputs_overflow_nowhere(length, strength):
+    """Python's integers cannot overflow, so the 32-bit core must give exactly the same."""
+    hard = hard_cases(np.random.default_rng(0), length)
+    step = np.arange(length) > length - 3
+    for counts in (hard, hard[[2, 2, 2, 2]], hard[[3, 3]], np.array([step, 0 * step, hard[1]]) * 1):
+        found = on_device(counts, strength)
+        np.testing.assert_array_equal(on_device(counts, strength, 0, CortexM0().viper), found)
+        assert abs(found - covariance_features(counts[None] * 1.0, strength)[0]).max() < 0.02
