@@ -82,4 +82,4 @@ class CortexM0:
         self.cycles[name] += cycles
         for view, start in buffers:
             view[:] = self._ram[start : start + len(view)]
-        return int(registers[0])
+        return (int(registers[0]) ^ 1 << 31) - (1 << 31)

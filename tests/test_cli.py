@@ -94,7 +94,8 @@ def test_virtual_prints_a_port_that_other_commands_can_use(model_file, tmp_path)
     assert not list(tmp_path.glob("snuffle-virtual-*"))
 
 
-def test_export_writes_source_table_and_compiled_code(model_file, tmp_path):
+def test_export_writes_source_table_and_compiled_code(forest, tmp_path):
+    forest.save(model_file := tmp_path / "a.model")
     [result] = as_json("export", model_file, "-o", tmp_path / "code")
     assert [Path(file).suffix for file in result["files"]] == [".bin", ".mpy", ".py"]
     assert Path(result["files"][1]).read_bytes()[:3] == bytes([ord("M"), 6, 4 << 2 | 3])  # armv6m

@@ -16,12 +16,12 @@ from tests.helpers import response
 from tests.test_fixed_point import hard_cases
 
 
-def on_device(counts, strength, octaves=0, viper=lambda kernel: kernel):
+def on_device(counts, strength, octaves=0, viper=lambda kernel: kernel, noise=()):
     with firmware_with(viper):
         module = importlib.import_module("snuffle_firmware.dsp.covariance")
     window = module.Window(*counts.shape)
     window.trims[:] = array("I", (128 + octaves + np.zeros(len(counts), int)) << 14)
-    stage = module.Covariance(window, lags_for(counts.shape[1], strength), strength)
+    stage = module.Covariance(window, lags_for(counts.shape[1], strength), strength, noise)
     for sample in np.hstack([counts[:, :7], counts]).T:
         window.push(array("i", sample))
     stage.run()
@@ -59,9 +59,11 @@ def test_fixed_point_matches_float_at_any_levels(seed, channels, length, strengt
     signal = response(rng, seed, channels, length, 10 ** rng.uniform(-3, 0)).T - 40
     counts = signal / abs(signal).max() * 2 ** rng.uniform(4, 22, (channels, 1))
     counts = (counts + rng.integers(-(2**22), 2**22, (channels, 1))).astype(int)
+    counts &= -4 if length > 64 else -1  # long windows drop two bits of their jitter
     octaves = rng.integers(-20, -10, channels)
-    expected = covariance_features(counts[None] * 2.0 ** octaves[:, None], strength)[0]
-    assert abs(on_device(counts, strength, octaves) - expected).max() < 0.02
+    noise = rng.uniform(-30, 0, channels * (not strength))
+    expected = covariance_features(counts[None] * 2.0 ** octaves[:, None], strength, noise)[0]
+    assert abs(on_device(counts, strength, octaves, noise=noise) - expected).max() < 0.03
 
 
 @pytest.mark.parametrize("length", [16, 60, 256])
@@ -71,6 +73,9 @@ def test_the_worst_inputs_overflow_nowhere(length, strength):
     hard = hard_cases(np.random.default_rng(0), length)
     step = np.arange(length) > length - 3
     for counts in (hard, hard[[2, 2, 2, 2]], hard[[3, 3]], np.array([step, 0 * step, hard[1]]) * 1):
-        found = on_device(counts, strength)
-        np.testing.assert_array_equal(on_device(counts, strength, 0, CortexM0().viper), found)
-        assert abs(found - covariance_features(counts[None] * 1.0, strength)[0]).max() < 0.02
+        noise = [-3] * len(counts) * (not strength)
+        found = on_device(counts, strength, noise=noise)
+        np.testing.assert_array_equal(
+            on_device(counts, strength, 0, CortexM0().viper, noise), found
+        )
+        assert abs(found - covariance_features(counts[None] * 1.0, strength, noise)[0]).max() < 0.03

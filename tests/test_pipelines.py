@@ -76,10 +76,11 @@ def test_a_grid_search_tunes_the_features_too(solvents, solvents_later):
         (snuffle.ArFeatures, "ar"),
     ],
 )
-def test_a_transformer_gives_the_commands_features(solvents, extractor, features):
+def test_a_transformer_gives_the_commands_features(solvents, model, extractor, features):
     windows = snuffle.load_windows(solvents).windows
     table = clone(extractor()).set_output(transform="pandas").fit_transform(windows)
-    expected = snuffle.feature_table(next(solvents.glob("000-*")), features=features)
+    options = {"model": model} if features == "covariance" else {"features": features}
+    expected = snuffle.feature_table(next(solvents.glob("000-*")), **options)
     assert list(table) == list(expected)
     np.testing.assert_allclose(table[:15], expected)
     with pytest.raises(ValueError, match="window, channel, time"):

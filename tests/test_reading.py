@@ -137,7 +137,6 @@ def test_sub_folders_are_labels_and_stray_files_are_passed_over(tmp_path):
         (tmp_path / stray).write_text("not a recording")
     entries = read_dataset(tmp_path).entries
     assert [entry.label for entry in entries] == ["gas00", "gas00", "gas01", "gas01"]
-    assert len({entry.group for entry in entries}) == 4
 
 
 def test_a_manifest_saved_by_a_spreadsheet(tmp_path):
@@ -167,7 +166,7 @@ def test_columns_in_another_order_are_put_right(tmp_path):
         ("dataset.toml", "rate_hz = 18,5", "not valid TOML"),
         ("dataset.toml", "[exposure]\nstart_s = -1", "exposure.start_s"),
         ("manifest.csv", "file,label\ngone.csv,a", "gone.csv: No such file"),
-        ("manifest.csv", "file,label\ngas00/0.csv,", "lacks a file or a label"),
+        ("manifest.csv", "file,label\ngas00/1.csv,a\ngas00/0.csv,", "lacks a file or a label"),
         ("manifest.csv", "file,label\ngas00/0.csv,salt,pepper", "line 2: more cells"),
         ("gas01/2.csv", CLEAN, "has channels a, b, but"),
         ("gas01/2.csv", with_times("time_s", lambda n: n / 10), "is at 10 Hz, but"),

@@ -24,6 +24,13 @@ def test_the_default_beats_the_paper_a_week_later(model, forest, solvents_later)
     assert ours["sniff_accuracy"] >= 0.99 and ours["refused"] <= 0.05
 
 
+@pytest.mark.parametrize("strength", [0.05, 1])
+def test_a_weaker_or_far_stronger_odour_is_still_named(model, tmp_path, strength):
+    snuffle.simulate(tmp_path, rounds=2, seconds=30, strength=strength, seed=2)
+    result = snuffle.evaluate(model, tmp_path)
+    assert result["refused"] <= 0.15 and result["sniff_accuracy"] == 1
+
+
 def test_strangers_and_clean_air_are_told_apart_with_none_in_training(model, tmp_path):
     labels = ["clean air", "toluene", "acetone", "benzene", "xylene", "garlic"]
     snuffle.simulate(tmp_path, labels, rounds=1, seconds=45, strength=0.3, seed=3)
@@ -116,11 +123,12 @@ def test_the_audit_passes_shuffled_rounds_and_fails_a_damp_label(solvents, tmp_p
 
 @pytest.mark.parametrize(("hours", "groups"), [(24, 3), (1, 12)])
 def test_days_are_the_groups_but_midnight_alone_makes_no_new_day(tmp_path, hours, groups):
+    first = datetime(2026, 3, 1, 23)
     rows = [
         {
             "file": f"{path.parent.name}/{path.name}",
             "label": path.parent.name,
-            "recorded_at": f"{datetime(2026, 3, 1, 23) + timedelta(hours=n % 3 * hours):%d/%m/%Y %H:%M}",
+            "recorded_at": f"{first + timedelta(hours=n % 3 * hours):%d/%m/%Y %H:%M}",
         }
         for n, path in enumerate(sorted(write_dataset(tmp_path, takes=6).glob("*/*.csv")))
     ]

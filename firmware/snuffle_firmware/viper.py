@@ -3,6 +3,7 @@
 Kernels store no negative numbers behind a ptr32: loads are signed on a Pico and unsigned on x64.
 Only a kernel's first two arguments get registers on a Pico, so the busiest ones come first.
 Callers keep a kernel's arguments in one tuple: attributes are slow, and closures allocate.
+So does assigning more than three values at once, unless they come from such a tuple.
 """
 
 from array import array

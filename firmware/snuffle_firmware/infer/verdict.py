@@ -107,7 +107,8 @@ class Verdict:
     @micropython.native
     def _weigh(self, scores: array, point: array) -> bool:
         """True if the evidence is enough, and the sniff is like its label's."""
-        classes, logs, evidence, looks = self._classes, self._logs, self._evidence, self._looks
+        classes, logs, evidence = self._classes, self._logs, self._evidence
+        looks = self._looks
         take_logs(0, scores, logs, classes)
         latest = rank(classes, logs)
         if latest & 1023 != self._leader and latest >> 10 >= self._needed[1] and self._window:

@@ -53,6 +53,7 @@ def compare(
     examples = Examples.of(read_dataset(dataset), ratios)
     others = _read_test(test, examples, ratios) if test else None
 
+    recipes = {name: each.fitted_to(examples.windows.samples) for name, each in recipes.items()}
     rows, sweeps = [], {}
     for name, recipe in recipes.items():
         problem = pose(examples, recipe, target, seed)

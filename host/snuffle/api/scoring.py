@@ -13,6 +13,7 @@ from snuffle.choices import Backend
 from snuffle.data.dataset import has_values, read_dataset
 from snuffle.data.recording import read_recording
 from snuffle.data.settings import settings_for
+from snuffle.errors import SnuffleError
 from snuffle.features.cycles import CycleRecipe
 from snuffle.features.recipe import recipe_for
 from snuffle.features.windows import Windows, cut_or_refuse
@@ -31,19 +32,28 @@ from snuffle_firmware.protocol import OK
 def feature_table(
     file: PathLike,
     *,
+    model: AnyModel | PathLike | None = None,
     recipe: str | None = None,
     features: str | None = None,
     window: int | None = None,
     hop: int | None = None,
     band: tuple[int, int] | None = None,
 ) -> pd.DataFrame:
-    """A row a window or cycle, indexed by its start in seconds. One that misses a sample is NaN."""
-    recording = read_recording(file)
+    """A row a window or cycle, indexed by its start in seconds. One that misses a sample is NaN.
+
+    With `model`, they are the features that its classifier takes.
+    """
+    loaded = as_model(model) if model else None
+    recording = read_recording(
+        file, settings_for(Path(file).parent, loaded.header.source if loaded else None)
+    )
     quantity = features is None and has_values(Path(file).parent)
     options = {"recipe": recipe, "features": features, "window": window, "hop": hop, "band": band}
-    method = recipe_for([recording], quantity, **options)
+    if loaded and any(options.values()):
+        raise SnuffleError("--model sets the features; leave out the other options")
+    method = loaded.recipe if loaded else recipe_for([recording], quantity, **options)
     windows = cut_or_refuse(recording, method)
-    values = method.extract(windows)
+    values = loaded.features(windows) if loaded else method.extract(windows)
     values[np.isnan(windows).any(axis=(1, 2))] = np.nan
     index = pd.Index(method.starts_s(recording), name="start_s")
     return pd.DataFrame(values, index, method.names(recording.channels))

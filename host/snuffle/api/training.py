@@ -98,6 +98,8 @@ def _train_labels(
             "pass/fail model with the default features"
         )
     examples = Examples.of(data, method)
+    if isinstance(method, Recipe):
+        method = method.fitted_to(examples.windows.samples)
     problem = pose(examples, method, target, seed)
     contest = {"all": candidates_for(method, problem.table.shape[1], target is None)}
     if not (results := tune(problem, contest, [*problem.outer_folds, EVERYTHING])):

@@ -172,6 +172,7 @@ def predict(
 
 def features(
     file: Annotated[Path, Argument(metavar="FILE", help="A recording.")],
+    model: Annotated[Path | None, Option(help="The features that this model takes.")] = None,
     recipe: options.Recipe = None,
     features: options.Features = None,
     window: options.Window = None,
@@ -181,7 +182,13 @@ def features(
 ) -> None:
     """Print a recording's features: a CSV row a window or cycle."""
     table = snuffle.feature_table(
-        file, recipe=recipe, features=features, window=window, hop=hop, band=parse_band(band)
+        file,
+        model=model,
+        recipe=recipe,
+        features=features,
+        window=window,
+        hop=hop,
+        band=parse_band(band),
     )
     if as_json:
         rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()

@@ -1,5 +1,6 @@
 """The host's side of the firmware's text console."""
 
+import contextlib
 import re
 import time
 from collections import deque
@@ -80,8 +81,9 @@ class Link:
             while not (line := self._checked_line(timeout_s)).startswith("done "):
                 yield line
         except (GeneratorExit, KeyboardInterrupt):
-            if self._port.is_open:
-                self.greet()
+            with contextlib.suppress(SnuffleError):  # the device may have gone already
+                if self._port.is_open:
+                    self.greet()
             raise
         self.info |= self._parse(line)[1]
 

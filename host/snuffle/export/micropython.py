@@ -130,7 +130,8 @@ def _stages(stages: dict[str, str]) -> str:
 
 def _nose(model: Model, recipe: Recipe, packed: Packed, ending: str) -> tuple[list[str], str]:
     gate, strength, source = model.header.gate, recipe.features == "strength", ""
-    front = {"covariance": f"Covariance(window, {lags_for(recipe.window, strength)}, {strength})"}
+    options = lags_for(recipe.window, strength), strength, recipe.noise_log2
+    front = {"covariance": f"Covariance(window, *{options})"}
     if recipe.features == "tfr":
         fft = generate_fft(recipe.window, recipe.band, len(model.channels))
         spectrum, source = f"Spectrum(window, fft, {recipe.bins}, {fft.scratch_words})", fft.source

@@ -12,6 +12,7 @@ from snuffle.data.timing import Floats
 from snuffle_firmware.dsp.covariance import FAINTEST, LIFT, SHIFTS
 
 LIMIT = 63  # octaves that the device's features can hold
+_CLEANER = 0.12  # a quantile
 
 
 def lags_for(window: int, strength: bool) -> tuple[int, ...]:
@@ -22,32 +23,65 @@ def lags_for(window: int, strength: bool) -> tuple[int, ...]:
     return tuple(lags)
 
 
-def covariance_features(windows: Floats, strength: bool) -> Floats:
+def typical_noise(windows: Floats) -> tuple[float, ...]:
+    """Each channel's noise in the cleaner windows, in octaves against the strongest's power."""
+    lags = lags_for(windows.shape[-1], False)
+    powers = (
+        np.square(_rows(windows, lags)).mean(axis=-1).reshape(*windows.shape[:2], -1).sum(axis=2)
+    )
+    shares = _noise(windows, lags) / np.maximum(powers.max(axis=1, keepdims=True), 1e-200)
+    octaves = np.log2(np.quantile(shares, _CLEANER, axis=0).clip(2.0**-100, 1))
+    return tuple((np.rint(4 * octaves) / 4).tolist())
+
+
+def _rows(windows: Floats, lags: Sequence[int]) -> Floats:
+    count, channels, length = windows.shape
+    earlier = np.stack([windows[..., lags[-1] - lag : length - lag] for lag in lags], axis=2)
+    rows = windows[:, :, None, lags[-1] :] - earlier
+    return np.nan_to_num(rows.reshape(count, channels * len(lags), length - lags[-1]))
+
+
+def _noise(windows: Floats, lags: Sequence[int]) -> Floats:
+    """What white noise adds to each channel's power, judged by its second differences."""
+    jitter: Floats = np.abs(np.diff(windows, 2)).mean(axis=-1)
+    return np.nan_to_num(len(lags) * np.pi / 6 * jitter**2)
+
+
+def covariance_features(
+    windows: Floats, strength: bool, noise_log2: Sequence[float] = ()
+) -> Floats:
     """The lower triangle of the logarithm, then each channel's power, all in octaves.
 
-    With `strength` they keep the signal's level, and each channel's slope follows.
+    With `strength` they keep the signal's level, and each channel's slope follows. A window with
+    less noise than `noise_log2` has it made up, so that a strong odour looks like a fair one.
     """
     count, channels, length = windows.shape
     lags = lags_for(length, strength)
-    terms, size = length - lags[-1], channels * len(lags)
-    earlier = np.stack([windows[..., lags[-1] - lag : length - lag] for lag in lags], axis=2)
-    rows = (windows[:, :, None, lags[-1] :] - earlier).reshape(count, size, terms)
-    products = np.nan_to_num(rows @ rows.swapaxes(1, 2))
+    rows, size = _rows(windows, lags), channels * len(lags)
+    products = rows @ rows.swapaxes(1, 2) / rows.shape[2]
     powers = np.einsum("wii->wi", products).reshape(count, channels, len(lags)).sum(axis=2)
+    if len(noise_log2):
+        wanted = powers.max(axis=1, keepdims=True) * np.exp2(noise_log2)
+        lacking = np.maximum(wanted - _noise(windows, lags), 0)
+        white = np.kron(np.eye(channels), 1 + np.eye(len(lags))) / (2 * len(lags))
+        products += white * np.repeat(lacking, len(lags), axis=1)[:, :, None]
+        powers += lacking
     powers = np.maximum(powers, 1e-200)
     # A weak channel is lifted to a share of the strongest, so that units cannot hide it.
     lifted = np.maximum(powers, powers.max(axis=1, keepdims=True) / 2**LIFT)
     total = lifted.sum(axis=1, keepdims=True)
     gains = np.repeat(np.sqrt(lifted / total / powers), len(lags), axis=1)
     logarithm = _logarithm(products * gains[:, :, None] * gains[:, None, :])
-    level = np.log2(total / terms) * strength
+    level = np.log2(total) * strength
     logarithm += level[:, :, None] * np.eye(size)
     parts = [
         logarithm[:, *np.tril_indices(size)],
         np.maximum(np.log2(powers / total), -FAINTEST) + level,
     ]
     if strength:
-        parts.append((rows.sum(axis=2) * gains)[:, len(lags) - 1 :: len(lags)])
+        parts.append(
+            (rows.sum(axis=2) * gains / np.sqrt(rows.shape[2]))[:, len(lags) - 1 :: len(lags)]
+        )
     return np.hstack(parts).clip(-LIMIT, LIMIT)
 
 

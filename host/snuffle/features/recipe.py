@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from statistics import median
-from typing import Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -11,7 +11,7 @@ from snuffle.data.recording import Recording
 from snuffle.data.timing import Floats
 from snuffle.errors import SnuffleError
 from snuffle.features import baselines
-from snuffle.features.covariance import covariance_features, covariance_names
+from snuffle.features.covariance import covariance_features, covariance_names, typical_noise
 from snuffle.features.cycles import CycleRecipe
 from snuffle.features.ratios import ratio_features, ratio_names
 from snuffle.schema import Schema, first_problem
@@ -25,6 +25,7 @@ class Recipe(Schema):
     hop: int = Field(60, ge=1)
     band: tuple[int, int] = (1, 10)
     order: int = Field(6, ge=1, le=64)  # of the autoregression
+    noise_log2: tuple[Annotated[float, Field(ge=-100, le=0)], ...] = ()  # see typical_noise
     trees: int | None = Field(None, ge=1, le=1024)
 
     @model_validator(mode="after")
@@ -69,6 +70,12 @@ class Recipe(Schema):
     def pooled(self) -> bool:
         return self.features in ("covariance", "strength")
 
+    def fitted_to(self, windows: Floats) -> Self:
+        """With what the features need to know of a rig. The labels play no part."""
+        if self.features != "covariance":
+            return self
+        return self.model_copy(update={"noise_log2": typical_noise(windows)})
+
     def starts_s(self, recording: Recording) -> list[float]:
         return list(recording.window_starts(self.window, self.hop) / recording.rate_hz)
 
@@ -78,7 +85,7 @@ class Recipe(Schema):
     def extract(self, windows: Floats) -> Floats:
         match self.features:
             case "covariance" | "strength":
-                return covariance_features(windows, self.features == "strength")
+                return covariance_features(windows, self.features == "strength", self.noise_log2)
             case "tfr":
                 return ratio_features(windows, self.band)
             case "fft":

@@ -15,15 +15,16 @@ from snuffle.schema import first_problem
 
 
 class Extractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Fitting only notes the windows' shape. As in scikit-learn, bad input is a ValueError."""
+    """Fitting notes the windows' shape and noise. As in scikit-learn, bad input is a ValueError."""
 
     features: ClassVar[str]
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        self.n_channels_, window = _checked(X).shape[1:]
+        windows = _checked(X)
+        self.n_channels_, window = windows.shape[1:]
         options = {"features": self.features, "window": window, "hop": window}
         try:
-            self.recipe_ = Recipe.model_validate(options | self.get_params())
+            self.recipe_ = Recipe.model_validate(options | self.get_params()).fitted_to(windows)
         except ValidationError as error:
             raise ValueError(first_problem(error)) from None
         return self

@@ -13,8 +13,8 @@ from snuffle_firmware.infer.evidence import FLOOR
 from snuffle_firmware.infer.verdict import CERTAIN
 
 _POWERS = np.geomspace(0.25, 3, 25)
-_SHRINKAGE = 0.02
-_LOOKS_PASSED, _SNIFFS_PASSED = 0.6, 0.88
+_SHRINKAGE = 0.06
+_LOOKS_PASSED, _SNIFFS_PASSED = 0.6, 0.9
 _SHARE_OF_GAP = 0.3  # however clean the training set, a label owns this much of the way to the next
 
 

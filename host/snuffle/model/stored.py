@@ -103,7 +103,11 @@ class Stored:
         shape = len(self.channels), self.recipe.window
         if not len(self.check_windows) or self.check_windows.shape[1:] != shape:
             raise ValueError("its check windows have the wrong shape")
-        if len(self.header.gate.stills) != len(self.channels):
+        noises = len(getattr(self.recipe, "noise_log2", ()))
+        if len(self.header.gate.stills) != len(self.channels) or noises not in (
+            0,
+            len(self.channels),
+        ):
             raise ValueError("its gate is inconsistent with its channels")
 
     def save(self, path: PathLike) -> None:
