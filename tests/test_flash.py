@@ -32,7 +32,7 @@ def test_flash_switches_models_and_labels_come_back_as_text(sniffer, other):
     result = snuffle.flash(other, port=sniffer.port)
     assert result["model"]["labels"] == list(ODD_LABELS)
     assert running_model(sniffer.port) == other.id
-    assert next(snuffle.sniff(port=sniffer.port, odour="ethanol"))["answer"] == ODD_LABELS[0]
+    assert next(snuffle.sniff(port=sniffer.port, odour="heptane"))["answer"] == ODD_LABELS[2]
     assert stored(sniffer) == ["active.txt", "firmware", "main.py", "model"]
 
 

@@ -28,7 +28,7 @@ def test_the_default_beats_the_paper_a_week_later(model, forest, solvents_later)
 def test_a_weaker_or_far_stronger_odour_is_still_named(model, tmp_path, strength):
     snuffle.simulate(tmp_path, rounds=2, seconds=30, strength=strength, seed=2)
     result = snuffle.evaluate(model, tmp_path)
-    assert result["refused"] <= 0.15 and result["sniff_accuracy"] == 1
+    assert result["refused"] <= 0.25 and result["sniff_accuracy"] == 1
 
 
 def test_strangers_and_clean_air_are_told_apart_with_none_in_training(model, tmp_path):

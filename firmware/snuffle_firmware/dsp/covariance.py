@@ -10,7 +10,7 @@ from .moments import differences, multiply_rows, normalise, power_of
 from .sweep import sweep
 from .window import Window
 
-SHIFTS = (13, 10, 7, 4, 1)  # octaves below the trace
+SHIFTS = (12, 7, 2)  # octaves below the trace, five apart
 LIFT = const(4)  # no channel counts for less than this many octaves below the strongest
 FAINTEST = const(40)
 _ZERO = const(1 << 29)
@@ -25,7 +25,7 @@ def finish(x: int, features: ptr32, powers: ptr32, size: int, channels: int, top
     for i in range(size + channels):
         for j in range(i + 1 if i < size else 1):
             if i < size:
-                x = 3 * (features[at] - _ZERO) >> 10
+                x = 5 * (features[at] - _ZERO) >> 10
             else:
                 x = powers[i - size] - top
                 x = x if x + (FAINTEST << 14) > 0 else 0 - (FAINTEST << 14)
@@ -83,7 +83,7 @@ class Covariance:
         multiply_rows(0, 0, rows, matrix, size, terms, drop)
         total = self._share_out(self._top_up(self._measure()))
         normalise(0, matrix, gains, noises, size, lags)
-        for n in range(5):
+        for n in range(3):
             sweep(0, 0, work, column, matrix, features, size, SHIFTS[n], n)
         finish(
             0, features, powers, size, channels, total, total + self._to_level if strength else 0

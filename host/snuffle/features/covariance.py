@@ -86,11 +86,11 @@ def covariance_features(
 
 
 def _logarithm(matrices: Floats) -> Floats:
-    """Each term steps from -3 to 0 as an eigenvalue passes its shift. Together they follow log2,
+    """Each term steps from -5 to 0 as an eigenvalue passes its shift. Together they follow log2,
     down to a floor of noise. A board can invert a matrix far sooner than find its eigenvalues.
     """
     values, vectors = np.linalg.eigh(matrices)
-    logs = sum(-3 / (1 + values * 2**octaves) for octaves in SHIFTS)
+    logs = sum(-5 / (1 + values * 2**octaves) for octaves in SHIFTS)
     return np.asarray(vectors * np.asarray(logs)[:, None, :] @ vectors.swapaxes(1, 2))
 
 
