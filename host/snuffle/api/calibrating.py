@@ -67,7 +67,10 @@ def calibrate(
         for channel, gain in zip(model.header.channels, octaves.tolist(), strict=True)
     ]
     corrected = replace(model, header=model.header.model_copy(update={"channels": tuple(channels)}))
-    corrected = replace(corrected, check_outputs=corrected.scores(model.check_windows))
+    # Each sitting has its own small error in the gains, and these sittings' now stays in the model.
+    first_time = not any(channel.gain_log2 for channel in model.header.channels)
+    rule = model.rule.widened(1 + first_time / len(recordings))
+    corrected = replace(corrected, rule=rule, check_outputs=corrected.scores(model.check_windows))
     before, after = (_named(each, recordings, target) for each in (model, corrected))
     if not after:
         raise SnuffleError(

@@ -1,7 +1,7 @@
 """What the firmware's verdict needs to know of a model."""
 
 from array import array
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,6 +42,14 @@ class Rule:
         return array(
             "I", to_levels(self.familiarity.centres).tobytes() if self.familiarity else b""
         )
+
+    def widened(self, factor: float) -> "Rule":
+        """With squared reaches that many times as long."""
+        if not (known := self.familiarity):
+            return self
+        shrink = factor**-0.5
+        wider = replace(known, stack=known.stack.scaled(shrink), centres=known.centres * shrink)
+        return replace(self, familiarity=wider)
 
     def points(self, features: Floats) -> Floats:
         return self.familiarity.stack(features) if self.familiarity else features[:, :0]
