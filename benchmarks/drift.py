@@ -30,7 +30,9 @@ def main() -> None:
         for number, (name, change) in enumerate(_CHANGES.items()):
             test, known = Path(scratch, f"test{number}"), Path(scratch, f"known{number}")
             snuffle.simulate(test, _ODOURS, rounds=3, strength=_STRENGTH, seed=1, **change)
-            snuffle.simulate(known, ["ethanol"], rounds=1, seconds=30, strength=_STRENGTH, seed=2, **change)
+            snuffle.simulate(
+                known, ["ethanol"], rounds=1, seconds=30, strength=_STRENGTH, seed=2, **change
+            )
             try:
                 corrected = snuffle.calibrate(model, list(known.glob("0*")), label="ethanol")[0]
                 after = _figures(snuffle.evaluate(corrected, test))

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg import eigh
 from sklearn.decomposition import PCA
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -104,16 +105,31 @@ class Fitter:
     def _fit_trees(self, candidate: Candidate) -> Classifier | None:
         kind = candidate.classifier if candidate.trees else "tree"
         key = kind, max(self._most_trees, candidate.trees or 1)
+        front = self._discriminants(candidate.discriminants) if candidate.discriminants else None
         if key not in self._grown:
+            table = front(self._table) if front else self._table
             largest = estimator_for(
                 replace(candidate, classifier=kind, trees=key[1]), len(self.classes), self._seed
             )
-            self._grown[key] = GrownForest(largest.fit(self._table, self._targets))
+            self._grown[key] = GrownForest(largest.fit(table, self._targets))
         grown, count = self._grown[key], candidate.trees or 1
         if kind == "extra-trees":  # random splits bear pruning badly, so whole trees go first
             fullness = self._fullness(grown.part(_FEWEST_TREES, None).cut())
             count = min(count, max(_FEWEST_TREES, int(_FEWEST_TREES / max(fullness, 1e-9))))
-        return grown.part(count, candidate.depth).largest(lambda trees: self._fullness(trees) <= 1)
+        fitted = grown.part(count, candidate.depth).largest(lambda each: self._fullness(each) <= 1)
+        return replace(fitted, stack=front) if fitted else None
+
+    def _discriminants(self, most: int) -> Stack:
+        """The features, and the directions that best part the classes: trees split on only one."""
+        centre, spread = self._pca.centre, self._pca.spread
+        standard = (self._table - centre) / spread
+        means = np.array(
+            [standard[self._targets == n].mean(axis=0) for n in range(len(self.classes))]
+        )
+        within, identity = standard - means[self._targets], np.eye(len(centre))
+        axes = eigh(means.T @ means, within.T @ within / len(within) + 0.1 * identity)[1]
+        weights = np.hstack([identity, axes[:, -min(most, len(means) - 1) :]])
+        return Stack(centre, spread, (Layer(weights, np.zeros(weights.shape[1])),))
 
     def _thinned(self, share: float) -> Indices:
         """That share of each class's rows, evenly spread, and at least one."""

@@ -35,6 +35,7 @@ class Candidate:
     gamma: float | None = None
     trees: int | None = None
     depth: int | None = None
+    discriminants: int | None = None  # linear ones, which trees get beside the features
     alpha: float | None = None
     layers: tuple[int, ...] | None = None
 
@@ -70,5 +71,6 @@ def candidates_for(recipe: AnyRecipe, n_features: int, unlimited: bool) -> list[
         return [each for name in names for each in paper_grid(name, n_features, recipe.trees)]
     if recipe.classifier:
         return [Candidate(recipe.classifier, trees=recipe.trees or 100)]
-    trees = Candidate("extra-trees", trees=recipe.trees or (300 if unlimited else 100))
+    count, discriminants = (300, 20) if unlimited else (100, None)
+    trees = Candidate("extra-trees", trees=recipe.trees or count, discriminants=discriminants)
     return [trees] if recipe.trees else [Candidate("logistic", n_features, C=0.3), trees]
