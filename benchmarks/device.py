@@ -55,7 +55,7 @@ def time_kernels(model: Model, windows: Floats) -> Measured:
 def time_firmware(model: Model, windows: Floats, image: Path, backend: Backend) -> Measured:
     """The same from the console's bench command, on a whole Pico."""
     with tempfile.TemporaryDirectory() as folder:
-        write_installed(Path(folder), load_board(), generate(model, backend), "armv6m")
+        write_installed(Path(folder), load_board(), {"timed": generate(model, backend)}, "armv6m")
         return _bench_each(model, windows, image, Path(folder))
 
 

@@ -26,7 +26,8 @@ from rp2040py.usb.cdc import USBCDC
 from rp2040py.utils.logging import ConsoleLogger, LogLevel
 
 from snuffle.boards import load_board
-from snuffle.virtual.fakes.ads131m04 import FRAME_BYTES, FakeADS131M04
+from snuffle.boards.schema import Ads131
+from snuffle.virtual.fakes.ads131m0x import FakeADS131M0x
 from snuffle.virtual.physics import Chip, Sitting
 
 _FILES_AT = 0xA_0000
@@ -36,14 +37,15 @@ class WiredAdc:
     """The fake ADC, a byte at a time. Its clock is taken as given, not read from the PWM."""
 
     def __init__(self, mcu: RP2040, odour: str) -> None:
-        board = load_board()
-        self._adc = FakeADS131M04()
-        self._clock_hz = board.adc.clock_hz
+        adc = load_board().adc
+        assert isinstance(adc, Ads131)
+        self._adc = FakeADS131M0x(4)
+        self._clock_hz = adc.clock_hz
         self._sitting, self._odour = Sitting(Chip(), np.random.default_rng(0)), odour
-        self._spi, self._ready = mcu.spi[board.adc.spi], mcu.gpio[board.pins.drdy]
+        self._spi, self._ready = mcu.spi[adc.spi], mcu.gpio[adc.pins.drdy]
         self._sent, self._reply = bytearray(), bytearray()
         self._spi.on_transmit = self._on_byte
-        mcu.gpio[board.pins.cs].add_listener(self._on_select)
+        mcu.gpio[adc.pins.cs].add_listener(self._on_select)
         self._alarm = mcu.clock.create_alarm(self._convert)
         self._alarm.schedule(1e6)
 
@@ -57,10 +59,10 @@ class WiredAdc:
 
     def _on_byte(self, byte: int) -> None:
         self._sent.append(byte)
-        self._spi.complete_transmit(self._reply[(len(self._sent) - 1) % FRAME_BYTES])
+        self._spi.complete_transmit(self._reply[(len(self._sent) - 1) % self._adc.frame_bytes])
 
     def _convert(self) -> None:
-        self._adc.convert(tuple(self._sitting.advance(1, self._odour)[0] / 1000))
+        self._adc.convert(list(self._sitting.advance(1, self._odour)[0] / 1000))
         self._ready.set_input_value(True)
         self._ready.set_input_value(False)
         self._alarm.schedule(max(1e6, 1e9 * self._adc.clocks_per_conversion() / self._clock_hz))

@@ -40,14 +40,26 @@ def ask(port, typed):
 def test_a_person_can_type_and_correct(terminal):
     echo, *listed, _ = ask(terminal, b"HELX\x7fP\r")
     assert echo == "HELX\b \bP"
-    commands = ["help", "info", "stream", "pump", "sniff", "stop", "replay", "bench"]
+    commands = [
+        "help",
+        "info",
+        "stream",
+        "pump",
+        "sniff",
+        "watch",
+        "stop",
+        "model",
+        "log",
+        "replay",
+        "bench",
+    ]
     assert [line.split()[1] for line in listed] == commands
 
 
 def test_info_describes_the_board_and_the_model(terminal, model):
     line, _ = ask(terminal, b"@info\n")
     info = json.loads(line.removeprefix("info "))
-    assert (info["rate_hz"], info["full_scale_mv"], info["board"]) == (20, 75, "pico")
+    assert (info["rate_hz"], info["unit"], info["board"]) == (20, "mV", "pico")
     assert (info["model"]["id"], info["model"]["labels"]) == (model.id, list(model.labels))
 
 

@@ -180,7 +180,7 @@ def test_the_peak_heap_of_a_large_import_is_the_size_that_was_promised(forest, t
     heaps = []
     for each in (dataclasses.replace(forest, classifier=many_vectors(1)), large):
         folder = tmp_path / str(len(heaps))
-        write_installed(folder, load_board(), generate(each), "x64")
+        write_installed(folder, load_board(), {"large": generate(each)}, "x64")
         heaps.append(least_heap(folder) - check_fit(each, load_board()))
     assert heaps[1] < heaps[0] + 20_000
 

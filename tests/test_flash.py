@@ -112,7 +112,7 @@ def test_a_damaged_upload_is_caught(sniffer, model, other, monkeypatch):
 def test_a_model_that_runs_out_of_heap_is_reported(tmp_path, monkeypatch):
     data = write_dataset(tmp_path, classes=4, samples=3000, noise=30)
     large, _ = snuffle.train(data, features="tfr", classifier="forest")
-    monkeypatch.setattr(virtual, "_HEAP", "160K")
+    monkeypatch.setattr(virtual, "_HEAP", "250K")
     with snuffle.VirtualSniffer() as sniffer:
         with pytest.raises(SnuffleError, match="MemoryError"):
             snuffle.flash(large, port=sniffer.port)
@@ -160,3 +160,28 @@ def test_the_architecture_comes_from_the_interpreter():
 def test_micropython_with_no_native_code_runs_the_same_firmware(model, monkeypatch):
     monkeypatch.setattr(bundle, "native_arch", lambda _: None)
     assert snuffle.flash(model, port="virtual")["replayed_windows"] == 24
+
+
+def test_flashing_works_after_a_crash_and_outlasts_the_watchdog(sniffer, other, monkeypatch):
+    with linked(sniffer.port):
+        next(sniffer.storage.glob("firmware_*/*/app.*")).write_bytes(b"damaged")
+    with serial.Serial(sniffer.port, timeout=10) as port:
+        port.write(b"\x03\x04")
+        assert port.read_until(b"Error").endswith(b"Error")
+    write, boots = SerialTransport.fs_writefile, set()
+
+    def slowly(*arguments):
+        for _ in range(3):
+            sniffer.act("hold_up", 4)
+        boots.add(sniffer.act("state")["boots"])
+        write(*arguments)
+
+    monkeypatch.setattr(SerialTransport, "fs_writefile", slowly)
+    assert snuffle.flash(other, port=sniffer.port)["model"]["id"] == other.id
+    assert len(boots) <= 2  # the soft resets before the upload and before the switch
+
+
+def test_a_board_file_for_another_chip_is_refused(sniffer, monkeypatch):
+    monkeypatch.setattr(bundle, "native_arch", lambda _: "armv7emsp")
+    with pytest.raises(SnuffleError, match="this is an rp2350, and the board file pico"):
+        snuffle.flash(port=sniffer.port)

@@ -5,9 +5,10 @@ import pytest
 
 import snuffle
 from snuffle import SnuffleError
-from snuffle.api import measuring
+from snuffle.api import recording
 from snuffle.data.dataset import read_dataset
 from snuffle.device.link import Link
+from snuffle.features.quality import has_settled
 from snuffle.virtual.physics import Chip
 
 
@@ -41,10 +42,16 @@ def test_rounds_are_shuffled_and_later_ones_are_added(tmp_path):
 
 
 def test_a_real_board_waits_for_the_user(tmp_path, sniffer, monkeypatch):
-    monkeypatch.setattr(measuring.hand, "folder_of", lambda _: None)
+    monkeypatch.setattr(recording.hand, "folder_of", lambda _: None)
     prompts = []
     snuffle.record(
-        tmp_path, ["mint"], rounds=2, seconds=1, port=sniffer.port, prompt=prompts.append
+        tmp_path,
+        ["mint"],
+        rounds=2,
+        seconds=1,
+        recovery_s=0,
+        port=sniffer.port,
+        prompt=prompts.append,
     )
     assert [prompt[:5] + prompt[-4:] for prompt in prompts] == ["[1/2]mint", "[2/2]mint"]
     with pytest.raises(SnuffleError, match="simulated and real recordings would mix"):
@@ -83,3 +90,48 @@ def test_a_pulled_cable_keeps_what_arrived(tmp_path, sniffer, monkeypatch):
     [entry] = read_dataset(tmp_path).entries
     assert 100 < len(entry.recording.samples) < 72_000
     assert not np.isnan(entry.recording.samples).any()
+
+
+def test_a_recording_comes_with_its_device_time_climate_and_blanks(tmp_path, sniffer):
+    snuffle.record(tmp_path / "d", ["water", "heptane"], rounds=2, seconds=12, port=sniffer.port)
+    for row in manifest(tmp_path / "d"):
+        assert 35 <= float(row["humidity"]) <= 55 and row["temperature"] == "22"
+        assert row["device"] and row["recorded_at"] and row["measured_hz"] == "20"
+    assert [row["group"] for row in manifest(tmp_path / "d/blanks")] == ["round1", "round2"]
+    result = snuffle.train(tmp_path / "d")[1]
+    assert (result["labels"], result["blanks_named"]) == (["heptane", "water"], 0)
+
+
+def test_an_interrupted_session_carries_on(tmp_path, sniffer):
+    def interrupt(title, share, sample):
+        if title.startswith("4/6") and share > 0.5:
+            raise KeyboardInterrupt
+
+    options = {"rounds": 3, "seconds": 2, "port": sniffer.port}
+    with pytest.raises(KeyboardInterrupt):
+        snuffle.record(tmp_path / "d", ["a", "b"], on_sample=interrupt, **options)
+    assert len(snuffle.record(tmp_path / "d", ["a", "b"], **options)["recordings"]) == 3
+    assert [row["group"][-1] for row in manifest(tmp_path / "d")] == list("1122233")
+
+
+def test_a_poor_recording_is_taken_again_and_kept_aside(tmp_path, sniffer, monkeypatch):
+    monkeypatch.setattr(recording.hand, "folder_of", lambda _: None)
+    faults = []
+
+    def retake(fault):
+        faults.append(fault)
+        sniffer.hold_over("mint")
+        return True
+
+    options = {"rounds": 1, "seconds": 5, "blanks": False, "recovery_s": 0, "prompt": len}
+    result = snuffle.record(tmp_path / "d", ["mint"], port=sniffer.port, retake=retake, **options)
+    assert ["little but noise" in fault for fault in faults] == [True]
+    assert [row["file"] for row in manifest(tmp_path / "d")] == [result["recordings"][0]["file"]]
+    assert len(list(tmp_path.glob("d/rejected/*.csv"))) == 1
+
+
+def test_recovery_ends_when_the_signal_has_stopped_falling():
+    seconds, rng = np.arange(1200) / 20, np.random.default_rng(0)
+    decay = np.exp(-seconds[:, None] / [2, 8]) + rng.normal(0, 1e-4, (1200, 2))
+    settled = [has_settled(decay[at : at + 60], np.ones(2)) for at in range(0, 1100, 20)]
+    assert settled.index(True) == pytest.approx(8 * np.log(3 / 8 / 0.02) - 1.5, abs=1.5)

@@ -4,7 +4,9 @@ import binascii
 import importlib
 import sys
 from types import SimpleNamespace
+from unittest import mock
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +14,7 @@ from hypothesis import strategies as st
 from benchmarks.firmware_host import firmware_with
 from snuffle.boards import load_board
 from snuffle.virtual.fakes import clock, machine
-from snuffle.virtual.fakes.ads131m04 import crc16
+from snuffle.virtual.fakes.ads131m0x import crc16
 from snuffle.virtual.fakes.air import PURGING, SAMPLING
 from snuffle.virtual.fakes.board import Board
 from snuffle_firmware.protocol import CLIPPED, LOST
@@ -21,40 +23,50 @@ VOLTS_PER_COUNT = 1.2 / 16 / 2**23
 
 with firmware_with(lambda kernel: kernel):
     sys.modules.update(machine=machine, time=clock)
-    front_end = importlib.import_module("snuffle_firmware.front_end")
-    driver = importlib.import_module("snuffle_firmware.drivers.ads131m04")
+    Hardware = importlib.import_module("snuffle_firmware.hardware").Hardware
+    driver = importlib.import_module("snuffle_firmware.drivers.ads131m0x")
+    scanner = importlib.import_module("snuffle_firmware.scanner")
+    Sampler = importlib.import_module("snuffle_firmware.sampler").Sampler
+    FIRMWARE = {name: each for name, each in sys.modules.items() if "snuffle_firmware" in name}
+
+
+def connect(settings, volts, **changed_pins):
+    air = SimpleNamespace(volts=volts, new_sitting=lambda: None, humidity=lambda: 0.5)
+    board = Board(settings | {"wires": settings["wires"] | changed_pins}, air, speed=1e9)
+    machine.connect(board)
+    machine.freq(settings["cpu_hz"])
+    return board
 
 
 class Rig:
     """Channel 0 counts conversions, so a stale or skipped one shows."""
 
-    def __init__(self, **changed_pins):
+    def __init__(self, gain=16, **changed_pins):
         self.conversions, self.others = 0, [-1, 0, 1000]
-        self.pumped = []
-        settings = load_board().model_dump()
-        air = SimpleNamespace(volts=self.volts, new_sitting=lambda: None)
-        self.board = Board(settings["pins"] | settings["pumps"] | changed_pins, air, speed=0)
-        machine.connect(self.board)
-        self.front_end = front_end.FrontEnd(settings)
-        self.sampler = self.front_end.sampler
+        settings = load_board().for_firmware()
+        settings["adc"]["gain"] = gain
+        self.board = connect(settings, self.volts, **changed_pins)
+        self.sampler = Sampler(settings)
 
-    def volts(self, pumps):
-        self.pumped.append(pumps)
+    def volts(self, *_):
         self.conversions += 1
         return [count * VOLTS_PER_COUNT for count in (self.conversions, *self.others)]
 
-    def start(self, schedule=None):
-        self.front_end.start(schedule)
-        self.conversions, self.pumped = 0, []
+    def start(self):
+        self.sampler.start()
+        self.conversions = 0
         return self
+
+    def convert(self):
+        self.board.wait_us(10_000)
 
     def take(self, count):
         samples = []
         while len(samples) < count:
-            if self.front_end.next_sample():
+            if self.sampler.next_sample():
                 samples.append((self.sampler.flags, list(self.sampler.counts)))
             else:
-                machine.idle()
+                self.convert()
         return samples
 
     def take_flags(self, count):
@@ -66,10 +78,7 @@ class Rig:
         return [flags for flags, _ in samples]
 
     def block_interrupts(self, duration_us):
-        handler, self.board.on_ready = self.board.on_ready, None
-        self.board.wait_us(duration_us)
-        self.board.on_ready = handler
-        handler()  # the pending interrupt runs late
+        self.board.block_interrupts(duration_us)
 
 
 @given(st.binary(min_size=15, max_size=15))
@@ -77,13 +86,13 @@ def test_both_crcs_are_ccitt(data):
     expected = binascii.crc_hqx(data, 0xFFFF)
     assert crc16(data) == expected
     frame = bytearray(data + expected.to_bytes(2) + b"\0")
-    assert driver._crc_remainder(frame, driver._CRC_TABLE) == 0
+    assert driver.accumulate(frame, driver.CRC_TABLE, [0] * 4, 4) != driver.BAD_CRC
 
 
 def test_a_frame_is_decoded_with_its_signs():
     frame, counts = bytearray.fromhex("010F00 000001 FFFFFF 7FFFFF 800000 03DD00"), [0] * 4
-    assert driver.ADS131M04(None, None, 16).decode(frame, counts)
-    assert counts == [1, -1, 2**23 - 1, -(2**23)]
+    assert driver.accumulate(frame, driver.CRC_TABLE, counts, 4) == driver.AT_FULL_SCALE
+    assert [count - 2**23 for count in counts] == [1, -1, 2**23 - 1, -(2**23)]
 
 
 def test_the_registers_give_exactly_20_hz():
@@ -108,7 +117,7 @@ def test_ticks_wrap_around():
 def test_one_clipped_conversion_flags_its_sample(count):
     rig = Rig().start()
     rig.others[2] = count
-    machine.idle()
+    rig.convert()
     rig.others[2] = 1000
     assert rig.take_flags(3) == [CLIPPED, 0, 0]
     assert (rig.sampler.clipped, rig.sampler.lost) == (1, 0)
@@ -117,7 +126,7 @@ def test_one_clipped_conversion_flags_its_sample(count):
 def test_every_bit_flip_is_caught():
     rig = Rig().start()
     for bit in range(17 * 8):
-        machine.idle()
+        rig.convert()
         rig.sampler._frames[rig.sampler._tail][bit // 8] ^= 1 << bit % 8
         assert rig.take_flags(2) == [LOST, 0]
     assert rig.sampler.crc_errors == rig.sampler.lost == 17 * 8
@@ -191,17 +200,59 @@ def test_a_reset_or_a_stall_stops_the_measurement():
         rig.take(1)
 
 
-def test_the_pumps_switch_on_the_very_conversion_and_end_off():
-    rig = Rig().start((4, 3, 2, 2))
-    assert rig.take_flags(16) == [0] * 16
+@pytest.mark.parametrize(
+    ("offset_mv", "full_scale_mv"), [(2, 37.5), (-12, 75), (60, 150), (900, 1200)]
+)
+def test_the_gain_leaves_room_above_the_largest_offset(offset_mv, full_scale_mv):
+    rig = Rig(gain="auto")
+    rig.others[1] = offset_mv / 1000 / VOLTS_PER_COUNT
+    [(flags, counts)] = rig.start().take(1)
+    assert (flags, rig.sampler.full_scale) == (0, full_scale_mv)
+    assert counts[2] * full_scale_mv / 2**23 == pytest.approx(offset_mv, rel=1e-5)
+
+
+def scan(volts_at, channels=4, count=60):
+    """Flags and kilo-ohms from ADS1115s, whose inputs are a function of the time."""
+    settings = load_board("pico-mox").for_firmware() | {"rate_hz": 20, "channels": range(channels)}
+    settings["adc"]["addresses"] = (0x48, 0x49)
+    connect(settings, lambda pumps, now_us, smooth: volts_at(now_us / 1e6))
+    source, rows = scanner.Scanner(settings, machine.I2C(0, machine.Pin(4), machine.Pin(5), 0)), []
+    source.start()
+    while len(rows) < count:
+        if source.next_sample():
+            rows.append([source.flags, *np.array(source.counts) * source.full_scale / 2**23])
+        clock.sleep_us(500)
+    return np.array(rows)
+
+
+@pytest.mark.parametrize("channels", [3, 4, 8])
+def test_one_signal_on_every_input_of_a_multiplexer_has_zero_phase(channels):
+    rows = scan(lambda s: [1 + 0.05 * np.sin(2 * np.pi * 10 / 3 * s)] * channels, channels)
+    spectrum = np.fft.rfft(rows[:, 1:], axis=0)[10]
+    assert not rows[:, 0].any()
+    assert abs(np.angle(spectrum / spectrum[0], deg=True)).max() < 0.15  # one way, it would be 6
+
+
+def test_each_input_is_its_own_resistance_and_an_open_one_is_flagged():
+    kohm = np.array([5.5, 20, 300, 1500])
+    np.testing.assert_allclose(
+        scan(lambda s: 2.5 * 10 / (10 + kohm), count=2)[1], [0, *kohm], rtol=0.005
+    )
+    for volts in (0, 3.3):
+        assert scan(lambda s, v=volts: [1, 1, v, 1], count=1)[0, 0] == CLIPPED
+
+
+def test_the_pumps_switch_within_a_millisecond_of_the_sample():
+    settings, pumped = load_board().for_firmware(), []
+    connect(settings, lambda pumps, *_: pumped.append(pumps) or [0] * 4)
+    with mock.patch.dict(sys.modules, FIRMWARE):
+        hardware = Hardware(settings)
+    hardware.pumps.start((4, 3, 2, 2))
+    hardware.source.start()
+    pumped.clear()
+    while hardware.source.samples < 16:
+        if hardware.source.next_sample():
+            hardware.pumps.follow(hardware.source.samples)
+        clock.sleep_us(1000)
     phases = [PURGING] * 4 + ([SAMPLING] * 3 + [PURGING] * 2) * 2 + [0] * 2
-    assert rig.pumped == [pumps for pumps in phases for _ in range(5)]
-
-
-def test_a_late_switch_is_flagged_and_a_stop_ends_the_pumping():
-    rig = Rig().start((4, 30, 2, 2))
-    rig.board.wait_us(400_000)
-    assert rig.take_flags(8) == [0, 0, 0, LOST, 0, 0, 0, 0]
-    assert rig.board.pumps() == SAMPLING
-    rig.front_end.stop()
-    assert rig.board.pumps() == 0
+    assert pumped == [pumps for pumps in phases for _ in range(5)]

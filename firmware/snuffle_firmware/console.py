@@ -1,9 +1,10 @@
-"""Lines in and out over USB serial. Reading never blocks."""
+"""Lines in and out over USB serial. Reading never blocks, nor does a host that stops reading."""
 
 import select
 import sys
+import time
 
-from .protocol import MAX_LINE_BYTES, NO_ECHO
+from .protocol import MAX_LINE_BYTES, NO_ECHO, format_event
 from .viper import const
 
 _CTRL_C = const(3)
@@ -11,6 +12,7 @@ _BACKSPACE = const(8)
 _LF = const(10)
 _CR = const(13)
 _DELETE = const(127)
+_PATIENCE_MS = const(400)
 _NO_ECHO = ord(NO_ECHO)
 
 
@@ -24,6 +26,10 @@ class Console:
         self._write = sys.stdout.buffer.write
         self._poll = select.poll()
         self._poll.register(sys.stdin, select.POLLIN)
+        self._room = select.poll()
+        self._room.register(sys.stdout, select.POLLOUT)
+        self.stalled = False
+        self.dropped = 0
         self._byte = bytearray(1)
         self._line = bytearray(MAX_LINE_BYTES)
         self._length = 0  # keeps counting past the end of the buffer
@@ -31,10 +37,25 @@ class Console:
     def write(self, line: str) -> None:
         self._write((line + "\r\n").encode())
 
+    def offer(self, line: str) -> None:
+        """Write it if the host is reading, and otherwise count it as dropped."""
+        began_ms = time.ticks_ms()
+        while not self._room.poll(0):
+            if self.stalled or time.ticks_diff(time.ticks_ms(), began_ms) > _PATIENCE_MS:
+                self.stalled = True
+                self.dropped += 1
+                return
+            time.sleep_ms(1)
+        self.stalled = False
+        self.write(line)
+
+    def emit(self, name: str, fields: dict) -> None:
+        self.offer(format_event(name, fields))
+
     def read(self) -> str | None:
         """The next whole line, or None if it has not arrived yet."""
         byte, line = self._byte, self._line
-        while True:
+        for _ in range(MAX_LINE_BYTES):  # even a flood must leave time for samples
             for _ in self._poll.ipoll(0):
                 break
             else:
@@ -56,6 +77,7 @@ class Console:
                 self._length += 1
                 if line[0] != _NO_ECHO and 32 <= code < 127:
                     self._write(byte)
+        return None
 
     def _echo(self, text: bytes) -> None:
         if self._line[0] != _NO_ECHO:

@@ -6,6 +6,9 @@ from array import array
 class Instrument:
     about: dict
 
+    def keep_alive(self) -> None:
+        """Called during slow work. The app puts the watchdog's feed here."""
+
     def start_replay(self, halvings: int) -> None:
         self._start([halvings - log2 for log2 in self.about["counts_log2"]], True)
 
@@ -28,6 +31,10 @@ class Instrument:
         raise NotImplementedError
 
     def events(self) -> list[tuple[str, dict]]:
+        raise NotImplementedError
+
+    def strength(self) -> float:
+        """Of the latest look's signal: 0 for noise, and 1 for as clear as is any use."""
         raise NotImplementedError
 
     def time_stages(self) -> dict:

@@ -1,11 +1,11 @@
-"""Snuffle's loader: starts the firmware and model folders that active.txt names."""
+"""Snuffle's loader: starts the firmware and the models whose folders active.txt names."""
 
 import sys
 
 with open("active.txt") as file:
-    for folder in file.read().split():
-        sys.path.insert(0, folder)
+    folders = file.read().split()
+sys.path.insert(0, folders[0])
 
 from snuffle_firmware import app
 
-app.run()
+app.run(folders[1:])

@@ -61,7 +61,11 @@ class Meter(Instrument):
         """The reading is slow, so it waits until the pumps have stopped."""
         if not self.ended:
             return [("progress", {"samples": self._samples, "of": self._length})]
-        answer = self.reader.answer(self._features)
+        readings = []
+        for features in self._features:
+            self.keep_alive()
+            readings.append(self.reader.read(features))
+        answer = self.reader.answer(readings)
         answer["samples"] = self._samples
         return [("answer", answer)]
 
@@ -69,5 +73,5 @@ class Meter(Instrument):
         """Microseconds to read one cycle."""
         cycle = Cycle(self._channels, self._spans, self._lead)
         began_us = time.ticks_us()
-        self.reader.answer([self._extract(cycle, self._scales)])
+        self.reader.read(self._extract(cycle, self._scales))
         return {"total_us": time.ticks_diff(time.ticks_us(), began_us)}

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 _BENCH_REPEATS = 3
+_NOISE, _CLEAR = 0.58, 3  # smoothness, as the gate measures it
 
 
 class Nose(Instrument):
@@ -70,6 +71,11 @@ class Nose(Instrument):
         answer = verdict.describe(labels, verdict.status == OK)
         answer["status"] = verdict.status
         return [("look", look), ("answer", answer)]
+
+    def strength(self) -> float:
+        sums = self.window.sums
+        smoothness = max([sums[at + 2] / (sums[at + 1] + 1) for at in range(0, len(sums), 4)])
+        return (smoothness - _NOISE) / (_CLEAR - _NOISE)
 
     def time_stages(self) -> dict:
         """Mean microseconds for each stage, and from a window's last sample to the verdict."""

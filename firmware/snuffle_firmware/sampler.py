@@ -1,49 +1,66 @@
-"""Reads each conversion in the data-ready interrupt, and averages conversions into samples."""
+"""The front end for bridges: reads each conversion in the data-ready interrupt, and averages."""
 
 import time
 from array import array
 
-from machine import Pin
+from machine import PWM, SPI, Pin
 
-from .drivers.ads131m04 import ADS131M04, CHANNELS, FRAME_BYTES, AdcError
-from .protocol import CLIPPED, LOST, MAX_COUNT, MIN_COUNT
-from .viper import const
+from .drivers import AdcError
+from .drivers import ads131m0x as chip
+from .protocol import CLIPPED, LOST, MIN_COUNT
+from .source import Source
+from .viper import const, micropython
 
 _RING_FRAMES = const(128)  # 1.3 s at 100 conversions a second: outlasts a blocked USB write
 _STALL_US = const(500_000)
 _SETTLING_CONVERSIONS = const(4)
 _TIMED_CONVERSIONS = const(20)
+_QUIETEST_GAIN = const(32)  # any more costs range, and gains nothing
 _NO_READY = "no data-ready signal from the ADC; check the DRDY and CLKIN wires"
 
 
-class Sampler:
-    def __init__(self, adc: ADS131M04, ready: Pin, period_us: int, average: int) -> None:
-        self._adc = adc
-        self._ready = ready
-        self._period_us = period_us
-        self._average = average
-        self._frames = [bytearray(FRAME_BYTES) for _ in range(_RING_FRAMES)]
+class Sampler(Source):
+    def __init__(self, board: dict) -> None:
+        self._settings = settings = board["adc"]
+        pins = settings["pins"]
+        super().__init__(len(board["channels"]))
+        sck, mosi, miso = [Pin(pins[name]) for name in ("sck", "mosi", "miso")]
+        spi = SPI(
+            settings["spi"], baudrate=4_000_000, polarity=0, phase=1, sck=sck, mosi=mosi, miso=miso
+        )
+        Pin(pins["sync_reset"], Pin.OUT, value=1)
+        inputs = int(settings["type"][-1])
+        self._adc = chip.ADS131M0x(spi, Pin(pins["cs"], Pin.OUT, value=1), inputs)
+        self._ready = Pin(pins["drdy"], Pin.IN, Pin.PULL_UP)
+        self._clock: PWM | None = None
+        self._hard = board["chip"] != "esp32s3"  # which has only soft interrupts
+        conversions_hz = settings["clock_hz"] / chip.CLOCKS_PER_CONVERSION
+        self._period_us = round(1e6 / conversions_hz)
+        self._average = round(conversions_hz / board["rate_hz"])
+        self._frames = [bytearray(self._adc.frame_bytes) for _ in range(_RING_FRAMES)]
         self._gaps = [0] * _RING_FRAMES  # conversions since the frame before; 1 if none was lost
-        self._conversion = [0] * CHANNELS
-        self._sums = [0] * CHANNELS
-        self.counts = array("i", [0] * CHANNELS)
-        self.flags = 0
-        self.measured_hz: float | None = None
-        self._clear()
-
-    def _clear(self) -> None:
+        self._sums = array("I", [0] * inputs)
         self._head = self._tail = self._gap = 0
-        self.samples = self.lost = self.clipped = self.crc_errors = 0
+        self._edge_us = time.ticks_us()
         self._begin_sample()
 
+    @micropython.native
     def _begin_sample(self) -> None:
         self._taken = self._good = self._flags = 0
-        for channel in range(CHANNELS):
+        for channel in range(len(self._sums)):
             self._sums[channel] = 0
 
     def start(self) -> None:
-        self._clear()
-        self._adc.configure()
+        clkin = self._settings["pins"]["clkin"]
+        if clkin is not None:
+            self._clock = PWM(Pin(clkin), freq=self._settings["clock_hz"], duty_u16=0x8000)
+            time.sleep_ms(1)
+        gain = self._settings["gain"]
+        gain = self._choose_gain() if gain == "auto" else gain
+        self.full_scale = chip.FULL_SCALE_MV / gain
+        self._head = self._tail = self._gap = 0
+        self._begin_sample()
+        self._adc.configure(gain)
         self._skip(_SETTLING_CONVERSIONS)
         began_us = time.ticks_us()
         self._skip(_TIMED_CONVERSIONS)
@@ -56,10 +73,30 @@ class Sampler:
                 "the ADC converts every %d us, expected %d; check its clock (CLKIN)"
                 % (period_us, self._period_us)
             )
-        self._ready.irq(self._on_ready, Pin.IRQ_FALLING, hard=True)
+        self._ready.irq(self._on_ready, Pin.IRQ_FALLING, **({"hard": True} if self._hard else {}))
+
+    def _choose_gain(self) -> int:
+        """The highest that leaves the board's headroom above the bridges' offsets."""
+        self._adc.configure(1)
+        self._skip(_SETTLING_CONVERSIONS)
+        self._adc.read_frame(self._frames[0])
+        self._begin_sample()
+        self._add(self._frames[0])
+        if not self._good:
+            raise AdcError("the ADC's frames fail their CRC; check and shorten MISO and SCK")
+        offset = max([abs(self._sums[n] + MIN_COUNT) for n in range(len(self.counts))])
+        needed_mv = offset / -MIN_COUNT * chip.FULL_SCALE_MV + self._settings["headroom_mv"]
+        gain = _QUIETEST_GAIN
+        while gain > 1 and chip.FULL_SCALE_MV / gain < needed_mv:
+            gain //= 2
+        return gain
 
     def stop(self) -> None:
         self._ready.irq(None)
+        self._adc.rest()
+        if self._clock:
+            self._clock.deinit()
+            self._clock = None
 
     def _skip(self, conversions: int) -> None:
         """Discard conversions, and return just as the last one is ready."""
@@ -76,6 +113,7 @@ class Sampler:
                     raise AdcError(_NO_READY)
                 time.sleep_us(50)
 
+    @micropython.native
     def _on_ready(self, _pin: Pin) -> None:
         # Hard interrupt: no allocation. Frames carry no number, so only time reveals a loss.
         if self._ready.value():
@@ -98,12 +136,13 @@ class Sampler:
             self._gap = 0
             self._head = following
 
-    def behind(self) -> bool:
-        """Whether another whole sample has been converted since the latest one."""
-        return (self._head - self._tail) % _RING_FRAMES >= self._average
+    @micropython.native
+    def spare_us(self) -> int:
+        due = self._average - self._taken - (self._head - self._tail) % _RING_FRAMES
+        return due * self._period_us - time.ticks_diff(time.ticks_us(), self._edge_us)
 
+    @micropython.native
     def next_sample(self) -> bool:
-        """True once counts and flags hold a new sample. Lost samples come too, flagged."""
         while self._tail != self._head:
             tail = self._tail
             if self._gaps[tail] > 1:
@@ -115,31 +154,27 @@ class Sampler:
             if self._taken == self._average:
                 self._finish_sample()
                 return True
-        if time.ticks_diff(time.ticks_us(), self._edge_us) > _STALL_US:
+        edge_us = self._edge_us  # first, or an interrupt could move it past the time
+        if time.ticks_diff(time.ticks_us(), edge_us) > _STALL_US:
             raise AdcError(_NO_READY)
         return False
 
+    @micropython.native
     def _add(self, frame: bytearray) -> None:
-        if not self._adc.decode(frame, self._conversion):
+        found = chip.accumulate(frame, chip.CRC_TABLE, self._sums, self._adc.channels)
+        if found == chip.WAS_RESET:
+            raise AdcError("the ADC reset itself; check its supply and the SYNC/RESET wire")
+        if found == chip.BAD_CRC:
             self.crc_errors += 1
             return
         self._good += 1
-        for channel in range(CHANNELS):
-            count = self._conversion[channel]
-            self._sums[channel] += count
-            if count == MAX_COUNT or count == MIN_COUNT:
-                self._flags = CLIPPED
+        if found == chip.AT_FULL_SCALE:
+            self._flags = CLIPPED
 
+    @micropython.native
     def _finish_sample(self) -> None:
         good = self._good
-        if good:
-            for channel in range(CHANNELS):
-                self.counts[channel] = (self._sums[channel] + good // 2) // good
-        self.flags = self._flags
-        if self.flags:
-            self.clipped += 1
-        if good < self._average:
-            self.flags |= LOST
-            self.lost += 1
-        self.samples += 1
+        for channel in range(len(self.counts) if good else 0):
+            self.counts[channel] = (self._sums[channel] + good // 2) // good + MIN_COUNT
+        self.count_sample(self._flags | (LOST if good < self._average else 0))
         self._begin_sample()

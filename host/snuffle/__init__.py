@@ -9,10 +9,12 @@ from snuffle_firmware import VERSION as __version__
 if TYPE_CHECKING:
     from snuffle.api.calibrating import calibrate
     from snuffle.api.comparing import compare
+    from snuffle.api.diagnosing import doctor
     from snuffle.api.exporting import export_model
     from snuffle.api.flashing import flash
-    from snuffle.api.measuring import record, sniff
+    from snuffle.api.measuring import read_log, sniff
     from snuffle.api.pipelines import from_pipeline, load_windows
+    from snuffle.api.recording import record
     from snuffle.api.reproducing import reproduce
     from snuffle.api.scoring import evaluate, feature_table, predict
     from snuffle.api.searching import search
@@ -34,9 +36,11 @@ if TYPE_CHECKING:
 _HOMES = {
     "api.calibrating": ("calibrate",),
     "api.comparing": ("compare",),
+    "api.diagnosing": ("doctor",),
     "api.exporting": ("export_model",),
     "api.flashing": ("flash",),
-    "api.measuring": ("record", "sniff"),
+    "api.measuring": ("read_log", "sniff"),
+    "api.recording": ("record",),
     "api.pipelines": ("from_pipeline", "load_windows"),
     "api.reproducing": ("reproduce",),
     "api.scoring": ("evaluate", "feature_table", "predict"),
@@ -70,6 +74,7 @@ __all__ = [
     "calibrate",
     "compare",
     "demo",
+    "doctor",
     "evaluate",
     "export_model",
     "feature_table",
@@ -78,6 +83,7 @@ __all__ = [
     "load_model",
     "load_windows",
     "predict",
+    "read_log",
     "record",
     "reproduce",
     "search",

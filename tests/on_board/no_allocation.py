@@ -7,7 +7,7 @@ import micropython
 
 
 class Machine:
-    Pin = SPI = None
+    Pin = SPI = PWM = None
 
 
 class QuietAdc:
@@ -32,7 +32,10 @@ def main():
 
     nose = snuffle_model.build()
     samples = [array("i", [n * n * k % 7919 + 900 * n for k in (3, 5, 7, 11)]) for n in range(400)]
-    sampler = Sampler(QuietAdc(), QuietAdc(), 10_000, 5)
+    sampler = object.__new__(Sampler)  # only its interrupt handler is wanted
+    sampler._adc = sampler._ready = QuietAdc()
+    sampler._frames, sampler._gaps = [bytearray(18), bytearray(18)], [0, 0]
+    sampler._period_us, sampler._head, sampler._tail, sampler._gap = 10_000, 0, 0, 0
     sampler._edge_us = time.ticks_add(time.ticks_us(), -30_000)
     handler, looks, answers = sampler._on_ready, 0, 0
 

@@ -30,6 +30,8 @@ class Amount:
         self.ridge = ridge
         self._limits = limits
 
-    def answer(self, cycles: list[list[float]]) -> dict:
-        readings = [self.ridge.read(features) for features in cycles]
+    def read(self, features: list[float]) -> tuple[float, bool]:
+        return self.ridge.read(features)
+
+    def answer(self, readings: list) -> dict:
         return judge([each[0] for each in readings], [each[1] for each in readings], self._limits)

@@ -26,14 +26,14 @@ class Naming:
         self._scores, self._point = outputs
         self._verdict = verdict
 
-    def answer(self, cycles: list[list[float]]) -> dict:
-        looks = []
-        for features in cycles:
-            for n, unit in enumerate(self._units):
-                self._levels[n] = _MIDDLE + round(max(-_MIDDLE, min(features[n] / unit, _MIDDLE)))
-            for _name, run in self._stages:
-                run()
-            looks.append((self._scores[:], self._point[:]))
+    def read(self, features: list[float]) -> tuple[array, array]:
+        for n, unit in enumerate(self._units):
+            self._levels[n] = _MIDDLE + round(max(-_MIDDLE, min(features[n] / unit, _MIDDLE)))
+        for _name, run in self._stages:
+            run()
+        return self._scores[:], self._point[:]
+
+    def answer(self, looks: list) -> dict:
         verdict = self._verdict
         verdict.settle(looks)
         answer = verdict.describe(self._labels, verdict.status == OK)

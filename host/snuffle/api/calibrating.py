@@ -90,13 +90,22 @@ def calibrate(
 def _record(
     model: Model, label: str, port: str | None, prompt: Callable[[str], object]
 ) -> list[Recording]:
-    from snuffle.api.measuring import record
+    from snuffle.api.recording import record
 
     timing: dict[str, Any] = {"seconds": _SECONDS}
     if isinstance(model.recipe, CycleRecipe):
         timing = model.recipe.exposure.model_dump(include={"sample_s", "purge_s", "cycles"})
     with tempfile.TemporaryDirectory() as folder:
-        record(folder, [label], rounds=1, port=port, prompt=prompt, **timing)
+        record(
+            folder,
+            [label],
+            rounds=1,
+            blanks=False,
+            recovery_s=0,
+            port=port,
+            prompt=prompt,
+            **timing,
+        )
         return read_dataset(folder, model.header.source).recordings
 
 

@@ -1,16 +1,19 @@
 """flash: from a model to a device."""
 
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from snuffle.api.ports import is_virtual, resolve_port, virtual_model_path
+from snuffle.api.ports import is_virtual, resolve_port
 from snuffle.boards import DEFAULT_BOARD, load_board
 from snuffle.choices import Backend
 from snuffle.data.timing import Floats
 from snuffle.device.bundle import bundles_for
 from snuffle.device.installer import open_installer
-from snuffle.device.link import Link
 from snuffle.device.ports import VIRTUAL, connected_boards
 from snuffle.device.replay import check_stored_windows, replay_windows
 from snuffle.errors import SnuffleError
@@ -20,74 +23,109 @@ from snuffle.export.micropython import describe
 from snuffle.files import PathLike
 from snuffle.model.loading import AnyModel, as_model
 from snuffle.model.quantity import QuantityModel
+from snuffle.model.stored import Stored
+from snuffle.virtual import keeping
 from snuffle_firmware.protocol import live_mismatch
+
+log = logging.getLogger(__name__)
+
+MAX_MODELS = 8
+Flashable = AnyModel | PathLike
 
 
 def flash(
-    model: AnyModel | PathLike | None = None,
+    model: Flashable | Sequence[Flashable] | Mapping[str, Flashable] | None = None,
     *,
     port: str | None = None,
-    board: PathLike = DEFAULT_BOARD,
+    board: PathLike | None = None,
     backend: Backend = "viper",
 ) -> dict[str, Any]:
-    """Install the firmware, and the model if one is given; otherwise the device keeps its own.
+    """Install the firmware, and any models in place of the device's; the first is put to use.
 
-    The upload is verified and tried out before one rename makes it the active one.
+    The screen names a model by its file, or by its key in a mapping. With no `board`, the device
+    keeps its own board file. The upload is verified and tried out before one rename activates it.
     """
-    target = load_board(board)
-    loaded = None if model is None else as_model(model)
-    if loaded and (mismatch := live_mismatch(describe(loaded), target.model_dump())):
-        raise SnuffleError(
-            f"{mismatch}; train on recordings from this board, or replay yours through it with "
-            "snuffle evaluate --on-device"
-        )
-    code, size = checked_code(loaded, target, backend) if loaded else (None, None)
-    with resolve_port(port, target) as name, open_installer(name) as installer:
+    models, target = _by_name(model), load_board(board) if board else None
+    with resolve_port(port, target, not models) as name, open_installer(name) as installer:
+        target = target or installer.board() or load_board(DEFAULT_BOARD)
+        arch, codes, sizes = installer.arch(target), {}, []
+        for title, each in models.items():
+            if mismatch := live_mismatch(describe(each), target.for_firmware()):
+                raise SnuffleError(
+                    f"{mismatch}; train on recordings from this board, name another --board, or "
+                    "replay yours through it with snuffle evaluate --on-device"
+                )
+            codes[title], size = checked_code(each, target, backend)
+            sizes.append(size)
         installer.remove_unused()
-        bundles = bundles_for(target, code, installer.arch())
-        folders = [bundle.folder for bundle in bundles]
-        if not loaded:
-            folders += installer.active_folders()[1:]
+        bundles = bundles_for(target, codes, arch)
+        firmware, *folders = (bundle.folder for bundle in bundles)
         installer.upload(bundles)
-        _check(installer.try_out(folders), loaded)
+        for folder, each in zip(folders, models.values(), strict=True):
+            check_stored_windows(installer.try_out(firmware, [folder]), each)
+        if not folders:
+            folders = installer.active_folders()[1:]
+            installer.try_out(firmware, folders)
         installer.interrupt()
-        installer.switch_to(folders)
+        installer.switch_to([firmware, *folders])
         installer.remove_unused()
         link = installer.restart()
-        _check(link, loaded)
-    if loaded and port == VIRTUAL:
-        loaded.save(virtual_model_path())
+        for each in list(models.values())[:1]:
+            check_stored_windows(link, each)
+    for title, each in models.items():
+        if (
+            each.header.devices
+            and link.info["id"] not in each.header.devices
+            and not is_virtual(link)
+        ):
+            log.warning("%s was recorded on another device; snuffle calibrate adapts it", title)
+    if port == VIRTUAL:
+        keeping.remember(target, models or keeping.recall()[1])
     return {
         "port": port or name,
         "board": target.name,
         "firmware": link.info["firmware"],
         "model": link.info["model"],
-        "model_bytes": size,
-        "replayed_windows": len(loaded.check_windows) if loaded else 0,
+        "models": link.info["models"],
+        "model_bytes": sizes[0] if sizes else None,
+        "replayed_windows": sum(len(each.check_windows) for each in models.values()),
         "simulated": is_virtual(link),
     }
 
 
-def _check(link: Link, model: AnyModel | None) -> None:
-    if model:
-        check_stored_windows(link, model)
+def _by_name(
+    given: Flashable | Sequence[Flashable] | Mapping[str, Flashable] | None,
+) -> dict[str, AnyModel]:
+    if isinstance(given, Stored | str | os.PathLike):
+        given = [given]
+    if isinstance(given, Mapping):
+        named = list(given.items())
+    else:
+        named = [(e.id if isinstance(e, Stored) else Path(e).stem, e) for e in given or ()]
+    if len(named) > MAX_MODELS or len(dict(named)) < len(named):
+        raise SnuffleError(f"give at most {MAX_MODELS} models, with different names")
+    return {name: as_model(each) for name, each in named}
 
 
 def compare_on_device(
-    model: AnyModel, windows: Floats, port: str | None, board: PathLike, backend: Backend
+    model: AnyModel, windows: Floats, port: str | None, board: PathLike | None, backend: Backend
 ) -> dict[str, Any]:
     """How near the firmware comes to the host. Nothing stays on the device."""
     windows = model.header.gate.whole(windows) if model.pumped else windows
     if not len(windows):
         raise SnuffleError("every cycle has a stuck channel, so the device reads none; check it")
-    target = load_board(board)
-    code = checked_code(model, target, backend)[0]
-    port = port or (None if connected_boards() else VIRTUAL)
+    target, port = (
+        load_board(board) if board else None,
+        port or (None if connected_boards() else VIRTUAL),
+    )
     with resolve_port(port, target) as name, open_installer(name) as installer:
-        arch = installer.arch()
-        bundles = bundles_for(target, code, arch)
-        installer.upload(bundles)
-        link = installer.try_out([bundle.folder for bundle in bundles])
+        target = target or installer.board() or load_board(DEFAULT_BOARD)
+        arch = installer.arch(target)
+        firmware, own = bundles_for(
+            target, {"trial": checked_code(model, target, backend)[0]}, arch
+        )
+        installer.upload([firmware, own])
+        link = installer.try_out(firmware.folder, [own.folder])
         looks = replay_windows(link, model, windows)
         installer.interrupt()
         installer.remove_unused()

@@ -1,42 +1,44 @@
 """What `--port` means: a board, a URL, or a virtual sniffer that lasts for one command."""
 
 import contextlib
+import time
 from collections.abc import Iterator
-from pathlib import Path
-
-from platformdirs import user_cache_path
 
 from snuffle.boards import Board
 from snuffle.device.link import Link
 from snuffle.device.ports import VIRTUAL, find_port, open_port
-from snuffle.model.loading import AnyModel
+from snuffle.progress import track
 from snuffle.virtual import hand
-from snuffle.virtual.sniffer import VirtualSniffer
-
-
-def virtual_model_path() -> Path:
-    """Where `--port virtual` keeps its model between commands, as a board would."""
-    return user_cache_path("snuffle") / "virtual.model"
+from snuffle.virtual.keeping import kept_sniffer
 
 
 @contextlib.contextmanager
 def resolve_port(
-    port: str | None, board: Board | None = None, model: AnyModel | None = None, speed: float = 0
+    port: str | None, board: Board | None = None, loaded: bool = False, speed: float = 0
 ) -> Iterator[str]:
     """The other arguments apply if a virtual sniffer is started."""
     if port == VIRTUAL:
-        with VirtualSniffer(speed=speed, model=model, board=board) as sniffer:
+        with kept_sniffer(board, speed, loaded) as sniffer:
+            sniffer.act("skip", sniffer.board.warm_up_s)
             yield sniffer.port
     else:
         yield port or find_port()
 
 
 @contextlib.contextmanager
-def connect(port: str | None, model: AnyModel | None = None, speed: float = 0) -> Iterator[Link]:
-    with resolve_port(port, None, model, speed) as name, open_port(name) as serial_port:
+def connect(port: str | None, loaded: bool = False, speed: float = 0) -> Iterator[Link]:
+    with resolve_port(port, None, loaded, speed) as name, open_port(name) as serial_port:
         link = Link(serial_port)
         link.greet()
         yield link
+
+
+def wait_until_warm(link: Link) -> None:
+    for _ in track(range(link.info["warm_up_s"]), "Warming the heaters"):
+        time.sleep(1)
+        link.greet()
+        if not link.info["warm_up_s"]:
+            return
 
 
 def is_virtual(link: Link) -> bool:

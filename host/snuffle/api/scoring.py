@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from snuffle.boards import DEFAULT_BOARD
 from snuffle.choices import Backend
 from snuffle.data.dataset import has_values, read_dataset
 from snuffle.data.recording import read_recording
@@ -81,7 +80,7 @@ def evaluate(
     *,
     on_device: bool = False,
     port: str | None = None,
-    board: PathLike = DEFAULT_BOARD,
+    board: PathLike | None = None,
     backend: Backend = "viper",
 ) -> dict[str, Any]:
     """Score a saved model on a dataset, by window, by recording and by sniff.

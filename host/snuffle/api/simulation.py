@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from snuffle.boards import load_board
+from snuffle.boards import DEFAULT_BOARD, load_board
 from snuffle.choices import Coating, Pattern, SampleSet
 from snuffle.data.settings import Exposure, Settings
 from snuffle.data.writer import DatasetWriter, names_of, pump_timing, samples_in
@@ -18,6 +18,7 @@ from snuffle.files import PathLike
 from snuffle.progress import track
 from snuffle.virtual.odours import CHEMICALS, LIQUORS, SOLVENTS, UNSEEN_LIQUORS
 from snuffle.virtual.physics import RATE_HZ, Chip, Sitting
+from snuffle.virtual.transducers import readings
 
 _FIRST_DAY = datetime(2000, 1, 1, 9)  # the simulated calendar
 _RECOVERY_S = 60
@@ -31,6 +32,7 @@ def simulate(
     samples: SampleSet | None = None,
     rounds: int | None = None,
     seconds: float = 90,
+    board: PathLike = DEFAULT_BOARD,
     chip: int = 0,
     coating: Coating = "particles",
     pattern: Pattern = "hand",
@@ -56,33 +58,32 @@ def simulate(
     odours = list(amounts or labels or (CHEMICALS if samples else SOLVENTS))
     pumped = pattern == "pumps" or bool(amounts or samples)
     exposure = pump_timing(folder) if pumped else Exposure()
-    board, unit = load_board(), "% vol" if amounts else None
-    count = samples_in(exposure.seconds if pumped else seconds, board.rate_hz)
-    average = round(RATE_HZ / board.rate_hz)
-    settings = Settings(channel_unit="mV", unit=unit, simulated=True, exposure=exposure)
+    rig, unit = load_board(board), "% vol" if amounts else None
+    count = samples_in(exposure.seconds if pumped else seconds, rig.rate_hz)
+    edges = np.rint(np.arange(count + 1) * RATE_HZ / rig.rate_hz).astype(int)  # of each sample
+    sensor = Chip(chip, day, coating, specimen, len(rig.channels))
+    settings = Settings(channel_unit=rig.unit, unit=unit, simulated=True, exposure=exposure)
     writer = DatasetWriter(
-        folder, board.channels, board.rate_hz, settings, "value" if amounts else "label"
+        folder, rig.channels, rig.rate_hz, settings, "value" if amounts else "label"
     )
     if rounds is None:
         rounds = {None: 8, "chemicals": 3}.get(samples, 1)
     plan, sampling = writer.plan(odours, rounds, seed), None
     if pumped:
-        sampling = np.zeros(count * average)
+        sampling = np.zeros(edges[-1])
         for span in exposure.model_copy(update={"skip_cycles": 0}).spans(RATE_HZ, len(sampling)):
             sampling[span] = 1
     for number, (group, odour) in enumerate(track(plan, "Simulating"), len(writer)):
         rng = np.random.default_rng([seed, chip, day, number])
-        sitting = Sitting(
-            Chip(chip, day, coating, specimen), rng, strength, pattern, humidity / 100
-        )
-        conversions_mv = sitting.advance(count * average, odour, sampling)
-        samples_mv = conversions_mv.reshape(count, average, -1).mean(axis=1)
-        when_s = number * (count / board.rate_hz + _RECOVERY_S)
+        sitting = Sitting(sensor, rng, strength, pattern, humidity / 100)
+        fine = readings(rig, sensor, sitting.advance(edges[-1], odour, sampling))
+        recorded = np.add.reduceat(fine, edges[:-1]) / np.diff(edges).clip(1)[:, None]
+        when_s = number * (count / rig.rate_hz + _RECOVERY_S)
         when = _FIRST_DAY + timedelta(days=day, seconds=when_s)
         notes = {"sample": odour} if amounts and samples else {}
         group = odour if notes else group  # a liquid is held out whole
         notes["humidity"] = f"{100 * sitting.humidity:.1f}"
-        writer.add(samples_mv, amounts.get(odour, odour), group, when, **notes)
+        writer.add(recorded, amounts.get(odour, odour), group, when, **notes)
     return {"dataset": str(folder), "recordings": len(plan), "simulated": True}
 
 
@@ -102,7 +103,8 @@ def demo(
     The recordings and the model are kept in `output`, if it is given.
     """
     from snuffle.api.flashing import flash
-    from snuffle.api.measuring import record, sniff
+    from snuffle.api.measuring import sniff
+    from snuffle.api.recording import record
     from snuffle.api.training import train
     from snuffle.virtual.sniffer import VirtualSniffer
 

@@ -12,7 +12,7 @@ import numpy as np
 from snuffle.api.quantifying import train_quantity
 from snuffle.boards import DEFAULT_BOARD, Board, board_or_none
 from snuffle.choices import Target
-from snuffle.data.dataset import Dataset, read_dataset
+from snuffle.data.dataset import BLANKS_FOLDER, Dataset, find_manifest, read_dataset
 from snuffle.data.timing import Floats
 from snuffle.errors import SnuffleError
 from snuffle.export.budget import check_fit, fullness, table_room
@@ -29,6 +29,7 @@ from snuffle.learn.validation import Indices, accuracies
 from snuffle.model.loading import AnyModel, refuse_to_replace
 from snuffle.model.model import Model
 from snuffle.model.rule import Rule
+from snuffle.model.sniffs import sniff_recording
 from snuffle.report.page import report_path
 from snuffle_firmware.infer.verdict import MAX_WINDOWS
 
@@ -128,6 +129,7 @@ def _train_labels(
     model = assemble(examples, method, final.classifier, examples.data.labels, rule, scores)
     result = scores | {
         "labels": list(model.labels),
+        "blanks_named": _blanks_named(model, data.folder / BLANKS_FOLDER),
         "id": model.id,
         "board": target and target.name,
         "model_bytes": target and check_fit(model, target),
@@ -138,6 +140,18 @@ def _train_labels(
 
         write_training_report(page, examples, method, held_out, result, target)
     return model, result
+
+
+def _blanks_named(model: Model, folder: Path) -> float | None:
+    """The share of sniffs of record's blanks that get a label: an odour lingers."""
+    if model.pumped or not (
+        find_manifest(folder).exists() and find_manifest(folder.parent).exists()
+    ):
+        return None
+    blanks = read_dataset(folder, model.header.source).recordings
+    long = [each for each in blanks if len(each.samples) >= model.recipe.window]
+    sniffs = [sniff for each in long for sniff in sniff_recording(model, each)]
+    return sum(sniff.answer is not None for sniff in sniffs) / len(sniffs) if sniffs else None
 
 
 def pose(examples: Examples, recipe: AnyRecipe, board: Board | None, seed: int) -> Problem:

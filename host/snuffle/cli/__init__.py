@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import snuffle
-from snuffle.cli import devices, models, studies
+from snuffle.cli import devices, handheld, models, simulated, studies
 
 app = typer.Typer(
     help="A handheld electronic nose: record, train, flash and sniff. Start with: snuffle demo",
@@ -19,7 +19,7 @@ app = typer.Typer(
 )
 
 for command in (
-    devices.demo,
+    simulated.demo,
     devices.record,
     models.train,
     devices.flash,
@@ -31,8 +31,12 @@ for command in (
     studies.search,
     models.features,
     models.export,
-    devices.simulate,
-    devices.virtual,
+    handheld.doctor,
+    handheld.log,
+    handheld.console,
+    handheld.wiring,
+    simulated.simulate,
+    simulated.virtual,
     studies.reproduce,
 ):
     app.command()(command)

@@ -1,38 +1,25 @@
-"""Commands that work with a sniffer, real or simulated."""
+"""Commands that work with a sniffer."""
 
 import contextlib
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
+import typer
 from typer import Argument, Option
 
 import snuffle
-from snuffle.choices import Coating, Pattern, SampleSet
 from snuffle.cli import options
+from snuffle.cli.live import Live
 from snuffle.cli.options import show
 from snuffle.report.text import describe_reading
 
-_CLEAR_LINE = "\r\x1b[K"
 _REFUSALS = {
     "unknown": "unknown: not clearly any odour that the model knows",
     "no-odour": "no-odour: wave closer to the sample",
     "bad-signal": "bad-signal: clipped, lost or stuck samples",
     "out-of-range": "out-of-range: unlike any sample that the model was trained on",
 }
-
-
-def demo(
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="Keep the recordings and the model here.")
-    ] = None,
-    seed: options.Seed = 0,
-    as_json: options.Json = False,
-) -> None:
-    """Record, train, flash and sniff, with no hardware."""
-    stream = sys.stderr if as_json else sys.stdout
-    result = snuffle.demo(output, seed=seed, say=lambda line: print(line, file=stream, flush=True))
-    show(result, as_json, f"Named {result['named']} of {len(result['sniffs'])} solvents")
 
 
 def record(
@@ -50,10 +37,28 @@ def record(
         float | None, Option(help="Seconds of purging a cycle.  [default: 10]")
     ] = None,
     cycles: Annotated[int | None, Option(help="Pump cycles a recording.  [default: 5]")] = None,
+    blanks: Annotated[bool, Option(help="End each waved round with clean air.")] = True,
+    recovery_s: Annotated[float, Option(min=0, help="The longest wait between odours.")] = 60,
     port: options.Port = None,
     as_json: options.Json = False,
 ) -> None:
-    """Record odours, or samples of known values, in shuffled rounds."""
+    """Record odours, or samples of known values, in shuffled rounds. Run again, it carries on."""
+    live = Live()
+
+    def on_sample(title: str, share: float, sample: dict[str, float]) -> None:
+        live.set(title, {"done": share})
+        live.add_sample(sample)
+        if share == 1:
+            live.clear()
+
+    def prompt(text: str) -> None:
+        live.clear()
+        _wait_for_enter(text)
+
+    def retake(_fault: str) -> bool:
+        live.clear()
+        return typer.confirm("Take it again?", default=True, err=True)
+
     result = snuffle.record(
         dataset,
         options.parse_list(labels),
@@ -65,9 +70,14 @@ def record(
         cycles=cycles,
         rounds=rounds,
         seconds=seconds,
+        blanks=blanks,
+        recovery_s=recovery_s,
         port=port,
-        prompt=_wait_for_enter,
+        prompt=prompt,
+        retake=retake if sys.stdin.isatty() else None,
+        on_sample=on_sample if live.shown else None,
     )
+    live.clear()
     show(result, as_json, f"Added {len(result['recordings'])} recordings to {dataset}")
 
 
@@ -78,26 +88,25 @@ def _wait_for_enter(prompt: str) -> None:
 
 
 def flash(
-    model: Annotated[
-        Path | None, Argument(metavar="[MODEL]", help="Left out, the device keeps its model.")
+    models: Annotated[
+        list[Path] | None,
+        Argument(metavar="[MODEL]...", help="Left out, the device keeps its own."),
     ] = None,
     port: options.Port = None,
-    board: options.Board = "pico",
+    board: options.DevicesBoard = None,
     backend: options.Backend = "viper",
     as_json: options.Json = False,
 ) -> None:
-    """Install the firmware and a model, and verify them."""
-    result = snuffle.flash(model, port=port, board=board, backend=backend)
-    about = result["model"]
+    """Install the firmware and models, and verify them."""
+    result = snuffle.flash(models, port=port, board=board, backend=backend)
+    about, names = result["model"], result["models"]
     show(
         result,
         as_json,
-        f"Firmware {result['firmware']} is running on {result['port']}",
-        f"Model {about['id']} {_purpose(about)}" if about else "It has no model",
-        f"It takes {result['model_bytes']:,} bytes, and answers its "
-        f"{result['replayed_windows']} stored windows as the host does"
-        if model
-        else "",
+        f"Firmware {result['firmware']} is running on {result['port']}, a {result['board']}",
+        f"Model {names[0]} {_purpose(about)}" if about else "It has no model",
+        f"A long press switches to {', then '.join(names[1:])}" if names[1:] else "",
+        f"All {result['replayed_windows']} stored windows get the host's answers" if models else "",
     )
 
 
@@ -116,25 +125,25 @@ def sniff(
         Option(min=1, help="Answers to give.  [default: until Ctrl-C; in a pipe, 1]"),
     ] = None,
     odour: Annotated[str | None, Option(help="Hold a virtual sniffer over this odour.")] = None,
+    model: Annotated[str | None, Option(help="Switch to this one of the device's models.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Name the odour while you wave the device over it, or measure it with the pumps."""
-    live = sys.stderr.isatty()
-
-    def status_line(text: str = "") -> None:
-        if live:
-            print(_CLEAR_LINE + text, end="", file=sys.stderr, flush=True)
+    live, count = Live(), count or (None if sys.stdout.isatty() else 1)
 
     def on_look(look: dict[str, Any]) -> None:
-        status_line(f"... {_describe(look)}")
+        bars = look.get("scores", {}) if look["status"] == "ok" else {}
+        live.set(f"... {_describe(look)}", bars)
 
-    count = count or (None if sys.stdout.isatty() else 1)
+    on_sample = live.add_sample if live.shown else None
+    live.set("... wave it over the sample", {})
     with contextlib.suppress(KeyboardInterrupt):
-        for answer in snuffle.sniff(port=port, count=count, odour=odour, on_look=on_look):
-            status_line()
+        for answer in snuffle.sniff(
+            port=port, count=count, odour=odour, model=model, on_look=on_look, on_sample=on_sample
+        ):
+            live.clear()
             show(answer, as_json, _describe(answer))
-            status_line("... sniffing")
-    status_line()
+    live.clear()
 
 
 def _describe(answer: dict[str, Any]) -> str:
@@ -175,65 +184,3 @@ def calibrate(
         f"Named:  {result['named_after']:.0%} of its sniffs; before, {result['named_before']:.0%}",
         f"Saved:  {output}; flash it to use it",
     )
-
-
-def simulate(
-    folder: Annotated[Path, Argument(metavar="DIR", help="The dataset to write or add to.")],
-    labels: options.Labels = "",
-    values: options.Values = "",
-    samples: Annotated[
-        SampleSet | None, Option(help="A set from the quantification paper.")
-    ] = None,
-    rounds: Annotated[
-        int | None, Option(min=1, max=1000, help="Recordings of each.  [default: 8]")
-    ] = None,
-    seconds: options.Seconds = 90,
-    chip: options.Chip = 0,
-    coating: Annotated[
-        Coating, Option(help="Polymers are slower, and less selective.")
-    ] = "particles",
-    pattern: Annotated[
-        Pattern, Option(help="How the gas arrives: by hand, a valve or pumps.")
-    ] = "hand",
-    day: Annotated[int, Option(min=0, max=36_500, help="The chip's age in days.")] = 0,
-    specimen: Annotated[int, Option(min=0, help="Another chip with the same coatings.")] = 0,
-    humidity: Annotated[float, Option(min=0, max=100, help="The room's, in %.")] = 45,
-    strength: Annotated[float, Option(min=0, help="Scales the gas concentration.")] = 1,
-    seed: options.Seed = 0,
-    as_json: options.Json = False,
-) -> None:
-    """Write a simulated dataset: by default, of four solvents."""
-    result = snuffle.simulate(
-        folder,
-        options.parse_list(labels),
-        values=options.parse_values(values),
-        samples=samples,
-        rounds=rounds,
-        seconds=seconds,
-        chip=chip,
-        coating=coating,
-        pattern=pattern,
-        day=day,
-        specimen=specimen,
-        humidity=humidity,
-        strength=strength,
-        seed=seed,
-    )
-    show(result, as_json, f"Added {result['recordings']} recordings to {folder}")
-
-
-def virtual(
-    odour: Annotated[str, Option(help="What it is held over at first.")] = "clean air",
-    model: Annotated[Path | None, Option(help="Start with this model flashed.")] = None,
-    speed: Annotated[float, Option(min=0, help="Times real time; 0 is flat out.")] = 1,
-    chip: options.Chip = 0,
-    seed: Annotated[int | None, Option(min=0, help="Seeds the waving and the noise.")] = None,
-    as_json: options.Json = False,
-) -> None:
-    """Start a virtual sniffer, and print its port."""
-    loaded = snuffle.load_model(model) if model else None
-    with snuffle.VirtualSniffer(odour, speed=speed, chip=chip, seed=seed, model=loaded) as sniffer:
-        show({"port": sniffer.port}, as_json, sniffer.port)
-        print(f"Simulated, on {sniffer.interpreter}. Ctrl-C stops it.", file=sys.stderr)
-        with contextlib.suppress(KeyboardInterrupt):
-            sniffer.wait()

@@ -59,6 +59,9 @@ def train(
         as_json,
         *(_trained_quantity(result) if "rmse" in result else _trained_labels(result)),
         options.describe_confounds(result),
+        f"Blanks:     {result['blanks_named']:.0%} of their sniffs get a label; air the room"
+        if result.get("blanks_named")
+        else "",
         f"Model:      {describe_settings(result['settings'])}"
         + f"; the best of {result.get('candidates')}" * (result.get("candidates", 1) > 1),
         f"Size:       {result['n_features']} features"
@@ -104,7 +107,7 @@ def evaluate(
         ),
     ] = False,
     port: options.Port = None,
-    board: options.Board = "pico",
+    board: options.DevicesBoard = None,
     backend: options.Backend = "viper",
     as_json: options.Json = False,
 ) -> None:

@@ -20,9 +20,13 @@ Port = Annotated[
     str | None,
     Option(help="A serial port, a pyserial URL, or virtual. Found by USB id if left out."),
 ]
-Board = Annotated[str, Option(help="The board that the model must fit: pico or a board file.")]
+Board = Annotated[str, Option(help="pico, pico2, esp32s3, pico-mox, or a board file.")]
+DevicesBoard = Annotated[
+    str | None,
+    Option(help="pico, pico2, esp32s3, pico-mox or a file.  [default: the device's own, or pico]"),
+]
 BoardOrNone = Annotated[
-    str, Option(help="The board that the model must fit: pico, a board file, or none.")
+    str, Option(help="The board that the model must fit: a name, a board file, or none.")
 ]
 Seed = Annotated[int, Option(min=0, max=MAX_SEED, help="Seeds everything that is random.")]
 Chip = Annotated[int, Option(min=0, help="Which simulated chip; each has its own coatings.")]

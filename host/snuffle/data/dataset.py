@@ -20,6 +20,7 @@ from snuffle.files import PathLike
 from snuffle.progress import track
 from snuffle_firmware.protocol import same_rate
 
+BLANKS_FOLDER, REJECTED_FOLDER = "blanks", "rejected"  # that record makes
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".log"}
 _NOT_RECORDINGS = ("readme", "license", "licence", "notes")
 
@@ -32,6 +33,7 @@ class Entry:
     group: str  # empty if none is given
     recorded_at: datetime | None
     context: dict[str, float]  # humidity, temperature and pressure
+    device: str = ""
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ def read_dataset(
         label = spellings.setdefault(name_key(row["label"]), row["label"])
         value = _number(row, settings.unit or "") if row["value"] else None
         group, context = name_key(row.get("group", "")), recording.context | _context(row)
-        entries.append(Entry(recording, label, value, group, date, context))
+        entries.append(Entry(recording, label, value, group, date, context, row.get("device", "")))
     return Dataset(folder, entries)
 
 

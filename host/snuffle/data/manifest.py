@@ -35,7 +35,7 @@ def read_manifest(path: Path) -> list[Row]:
 
 def write_manifest(path: Path, rows: list[Row]) -> None:
     text = io.StringIO()
-    names = list(dict.fromkeys(name for row in rows for name in row))
+    names = list(dict.fromkeys(name for row in rows for name in row)) or ["file", "label"]
     writer = csv.DictWriter(text, names, lineterminator="\n")
     writer.writeheader()
     writer.writerows({name: as_text(cell) for name, cell in row.items()} for row in rows)

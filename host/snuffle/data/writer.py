@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from snuffle.choices import Target
-from snuffle.data.dataset import files_in_label_folders, find_manifest, name_key
+from snuffle.data.dataset import REJECTED_FOLDER, files_in_label_folders, find_manifest, name_key
 from snuffle.data.manifest import as_text, read_manifest, write_manifest
 from snuffle.data.settings import SETTINGS_FILE, Exposure, Settings
 from snuffle.data.timing import Floats
@@ -72,7 +72,7 @@ class DatasetWriter:
         self._rate_hz = rate_hz
         self._manifest = find_manifest(self.folder)
         self._rows = read_manifest(self._manifest) if self._manifest.exists() else []
-        if not self._rows and files_in_label_folders(self.folder):
+        if not self._manifest.exists() and files_in_label_folders(self.folder):
             raise SnuffleError(
                 f"{self.folder} has recordings in sub-folders, which a manifest would hide; "
                 "use a new folder"
@@ -97,7 +97,11 @@ class DatasetWriter:
             raise SnuffleError(
                 f"simulated and real recordings would mix in {self.folder}; use a new folder"
             )
-        elif found.exposure != wanted.exposure or (wanted.unit or found.unit) != found.unit:
+        elif (found.exposure, found.unit, found.channel_unit or wanted.channel_unit) != (
+            wanted.exposure,
+            wanted.unit or found.unit,
+            wanted.channel_unit,
+        ):
             raise SnuffleError(
                 f"{self.folder} has another pump timing or unit; keep to it, or use a new folder"
             )
@@ -119,18 +123,19 @@ class DatasetWriter:
         ]
 
     def add(
-        self, samples_mv: Floats, label: str, group: str, recorded_at: datetime, **notes: str
+        self, samples: Floats, label: str, group: str, recorded_at: datetime, **notes: str
     ) -> Path:
         """Write one recording, NaN as empty cells, and list it in the manifest."""
         stem = "-".join(re.findall(r"\w+", notes.get("sample", label).lower()))[:40] or "odour"
         paths = (self.folder / f"{n:03}-{stem}.csv" for n in itertools.count(len(self._rows)))
-        path = next(path for path in paths if not path.exists())
+        aside = self.folder / REJECTED_FOLDER
+        path = next(each for each in paths if not (each.exists() or (aside / each.name).exists()))
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerow(["time_s", *map(as_text, self._channels)])
         header_end = text.tell()
-        seconds = np.arange(len(samples_mv)) / self._rate_hz
+        seconds = np.arange(len(samples)) / self._rate_hz
         formats = ["%.4f"] + ["%.7f"] * len(self._channels)  # a tenth of a count at the top gain
-        np.savetxt(text, np.column_stack([seconds, samples_mv]), formats, ",")
+        np.savetxt(text, np.column_stack([seconds, samples]), formats, ",")
         content = text.getvalue()
         write_whole(path, (content[:header_end] + content[header_end:].replace("nan", "")).encode())
         when = recorded_at.isoformat(timespec="seconds")
@@ -139,3 +144,10 @@ class DatasetWriter:
         )
         write_manifest(self._manifest, self._rows)
         return path
+
+    def reject(self, file: str) -> None:
+        """Move a recording aside, and out of the manifest."""
+        self._rows = [row for row in self._rows if row["file"] != file]
+        write_manifest(self._manifest, self._rows)
+        (self.folder / REJECTED_FOLDER).mkdir(exist_ok=True)
+        (self.folder / file).rename(self.folder / REJECTED_FOLDER / file)

@@ -1,9 +1,10 @@
-"""What goes on a device: a firmware folder, a model folder, and the two files that start them.
+"""What goes on a device: a firmware folder, model folders, and the two files that start them.
 
 A folder's name holds a hash of its content, so an upload never touches what is running.
 """
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +13,9 @@ from snuffle.boards import Board
 from snuffle.errors import SnuffleError
 from snuffle.export.compiler import Files, compile_files
 from snuffle.files import write_whole
+from snuffle_firmware.protocol import ACTIVE_FILE
 
-ACTIVE_FILE = "active.txt"
+BOARD_FILE = "board.json"
 LOADER_FILE = "main.py"
 FOLDER_PATTERN = r"(firmware|model)_[0-9a-f]{12}"
 
@@ -54,18 +56,22 @@ def firmware_bundle(board: Board, arch: str | None) -> Bundle:
         for path in _SOURCE.rglob("*.py")
         if path.name != LOADER_FILE
     }
-    sources["snuffle_board.py"] = f"BOARD = {board.model_dump()!a}\n".encode()
+    sources["snuffle_board.py"] = f"BOARD = {board.for_firmware()!a}\n".encode()
+    sources[BOARD_FILE] = board.model_dump_json().encode()  # for the next flash
     return Bundle.of("firmware", sources, arch)
 
 
-def bundles_for(board: Board, model: Files | None, arch: str | None) -> list[Bundle]:
-    firmware = firmware_bundle(board, arch)
-    return [firmware, Bundle.of("model", model, arch)] if model else [firmware]
+def bundles_for(board: Board, models: Mapping[str, Files], arch: str | None) -> list[Bundle]:
+    """The firmware's, and then each named model's."""
+    named = [files | {"name.txt": name.encode(errors="replace")} for name, files in models.items()]
+    return [firmware_bundle(board, arch), *(Bundle.of("model", files, arch) for files in named)]
 
 
-def write_installed(folder: Path, board: Board, model: Files | None, arch: str | None) -> None:
+def write_installed(
+    folder: Path, board: Board, models: Mapping[str, Files], arch: str | None
+) -> None:
     """Write the files that a flashed board holds."""
-    bundles = bundles_for(board, model, arch)
+    bundles = bundles_for(board, models, arch)
     for bundle in bundles:
         for name, content in bundle.files.items():
             write_whole(folder / bundle.folder / name, content)

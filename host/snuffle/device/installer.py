@@ -11,12 +11,15 @@ from pathlib import PurePosixPath
 from mpremote.transport import TransportError, TransportExecError
 from mpremote.transport_serial import SerialTransport
 
+from snuffle.boards import BUILT_IN, Board
+from snuffle.boards.chips import CHIPS
 from snuffle.device import bundle
-from snuffle.device.bundle import ACTIVE_FILE, LOADER_FILE, Bundle
+from snuffle.device.bundle import BOARD_FILE, LOADER_FILE, Bundle
 from snuffle.device.link import Link
 from snuffle.device.ports import BAUD, open_port
 from snuffle.errors import SnuffleError
 from snuffle.progress import track
+from snuffle_firmware.protocol import ACTIVE_FILE, FEED_WATCHDOG
 
 _CHUNK_BYTES = 1024
 _PARTIAL_FILE = "snuffle.partial"
@@ -30,10 +33,24 @@ class Installer:
         """Stop the running program, and free its memory."""
         with contextlib.redirect_stdout(io.StringIO()):  # mpremote prints what it did not expect
             self._repl.enter_raw_repl(timeout_overall=5)
-        self._repl.exec("import os, sys")
+        self._repl.exec(f"import os, sys\n{FEED_WATCHDOG}")
 
-    def arch(self) -> str | None:
-        return bundle.native_arch(self._repl.eval("getattr(sys.implementation, '_mpy', 0)"))
+    def board(self) -> Board | None:
+        """The board file that it was last flashed with."""
+        with contextlib.suppress(ValueError, IndexError):
+            return Board.model_validate_json(self._read(f"{self.active_folders()[0]}/{BOARD_FILE}"))
+        return None
+
+    def arch(self, board: Board) -> str | None:
+        """Refuses a board file for another chip, whose pins and heap would be wrong."""
+        arch = bundle.native_arch(self._repl.eval("getattr(sys.implementation, '_mpy', 0)"))
+        if arch != board.arch and arch in [chip.arch for chip in CHIPS.values()]:
+            found = next(name for name, chip in CHIPS.items() if chip.arch == arch)
+            raise SnuffleError(
+                f"this is an {found}, and the board file {board.name} is for an {board.chip}; "
+                f"name another with --board, such as {', '.join(BUILT_IN)}"
+            )
+        return arch
 
     def active_folders(self) -> list[str]:
         return self._read(ACTIVE_FILE).decode(errors="replace").split()
@@ -48,11 +65,12 @@ class Installer:
             if not self._holds(path, files[path]):
                 self._write(path, files[path])
 
-    def try_out(self, folders: Sequence[str]) -> Link:
+    def try_out(self, firmware: str, models: Sequence[str]) -> Link:
         """Run these folders without making them the active ones."""
         self.interrupt()
         self._repl.exec_raw_no_follow(
-            f"sys.path[0:0] = {list(folders)!r}\nfrom snuffle_firmware import app\napp.run()"
+            f"sys.path.insert(0, {firmware!r})\nfrom snuffle_firmware import app\n"
+            f"app.run({list(models)!r})"
         )
         return self._link()
 

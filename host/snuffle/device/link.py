@@ -4,7 +4,7 @@ import contextlib
 import re
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,10 @@ _CRASH_REMEDY = "flash it again, with a smaller model if it ran out of memory"
 _COUNT_CHARACTERS = len(f" {protocol.MIN_COUNT}")
 
 
+class DeviceError(SnuffleError):
+    """The firmware's own complaint."""
+
+
 class Link:
     def __init__(self, port: serial.Serial, timeout_s: float = 10) -> None:
         self._timeout_s = timeout_s
@@ -34,7 +38,7 @@ class Link:
         if booting:
             self._skip_to("hello ")
         self._send("", "stop", "info")  # the empty line ends any half-typed one
-        self.info = self._parse(self._skip_to("info "))[1]
+        self.info |= self._parse(self._skip_to("info "))[1]
         self._reply()
         if self.info["protocol"] != protocol.PROTOCOL:
             raise SnuffleError(
@@ -47,23 +51,40 @@ class Link:
         self._send(*lines)
         return [self._parse(line) for _ in lines for line in self._reply()]
 
+    def switch_model(self, name: str) -> None:
+        if name not in (names := self.info["models"]):
+            raise SnuffleError(
+                f"the device has no model {name}; it has {', '.join(names) or 'none'}"
+            )
+        if name != names[0]:
+            self.command(f"model {names.index(name) + 1}")
+            self.greet(booting=True)
+
     def stream(
         self, count: int, schedule: tuple[int, ...] = ()
-    ) -> Iterator[tuple[int, int, list[int]]]:
-        """Sequence number, flags and counts. A damaged line leaves a gap in the sequence."""
+    ) -> Generator[tuple[int, int, list[float]], None, None]:
+        """Sequence number, flags and readings. A damaged line leaves a gap in the sequence."""
         command = f"pump {' '.join(map(str, schedule))}" if schedule else f"stream {count}"
-        for line in self._measure(command, self._timeout_s):
-            try:
-                yield protocol.parse_sample(line)
-            except ValueError:
-                continue
+        with contextlib.closing(self._measure(command, 1 / self.info["rate_hz"])) as lines:
+            yield from filter(None, map(self._sample, lines))
 
-    def sniff(self, count: int | None) -> Iterator[tuple[str, Fields]]:
-        """Looks and answers, as they come."""
-        model = self.info["model"]
-        first_look_s = model["window"] / model["rate_hz"] if model else 0
-        for line in self._measure(f"sniff {count or ''}", self._timeout_s + first_look_s):
-            yield self._parse(line)
+    def sniff(
+        self, count: int | None, watch: bool = False
+    ) -> Generator[tuple[str, Fields], None, None]:
+        """Looks and answers as they come; and with `watch`, samples."""
+        model, command = self.info["model"], f"{'watch' if watch else 'sniff'} {count or ''}"
+        for line in self._measure(command, model["window"] / model["rate_hz"] if model else 0):
+            if not line.startswith("sample "):
+                yield self._parse(line)
+            elif sample := self._sample(line):
+                yield "sample", dict(zip(self.info["channels"], sample[2], strict=True))
+
+    def _sample(self, line: str) -> tuple[int, int, list[float]] | None:
+        try:
+            sequence, flags, counts = protocol.parse_sample(line)
+        except ValueError:
+            return None
+        return sequence, flags, [count * self.info["full_scale"] / 2**23 for count in counts]
 
     def replay(self, counts: NDArray[np.int32], halvings: int = 0) -> list[tuple[str, Fields]]:
         """The looks and answers that samples (time, channel) give from a fresh start."""
@@ -75,11 +96,12 @@ class Link:
             event for at in range(0, len(lines), 4) for event in self.command(*lines[at : at + 4])
         ]
 
-    def _measure(self, command: str, timeout_s: float) -> Iterator[str]:
-        self.command(command)
+    def _measure(self, command: str, pause_s: float) -> Generator[str, None, None]:
+        self.info |= dict(self.command(command)).get("start", {})
         try:
-            while not (line := self._checked_line(timeout_s)).startswith("done "):
-                yield line
+            while not (line := self._checked_line(self._timeout_s + pause_s)).startswith("done "):
+                if not line.startswith("start "):
+                    yield line
         except (GeneratorExit, KeyboardInterrupt):
             with contextlib.suppress(SnuffleError):  # the device may have gone already
                 if self._port.is_open:
@@ -89,7 +111,7 @@ class Link:
 
     def _send(self, *lines: str) -> None:
         try:
-            self._port.write("".join(f"{protocol.NO_ECHO}{line}\n" for line in lines).encode())
+            self._port.write("".join(f"{protocol.NO_ECHO}{line}\r" for line in lines).encode())
         except OSError:
             raise self._gone() from None
 
@@ -101,7 +123,7 @@ class Link:
         if line is None:
             raise SnuffleError(f"the device on {self._port.port} stopped answering; reconnect it")
         if line.startswith("error "):
-            raise SnuffleError(line.removeprefix("error "))
+            raise DeviceError(line.removeprefix("error "))
         if _CRASH.match(line):
             raise SnuffleError(f"the firmware stopped with {line[:120]!r}; {_CRASH_REMEDY}")
         if line.startswith("hello "):
@@ -115,8 +137,13 @@ class Link:
                 return line
             if _CRASH.match(line):
                 heard = f" (it said {line[:120]!r})"
+        if not (heard or self._partial.endswith((b">>> ", b"... "))):
+            raise SnuffleError(
+                f"nothing that Snuffle knows answers on {self._port.port}; reconnect the board, or "
+                "install MicroPython on it from micropython.org and run snuffle flash"
+            )
         raise SnuffleError(
-            f"Snuffle's firmware does not answer on {self._port.port}{heard}; "
+            f"Snuffle's firmware is not running on {self._port.port}{heard}; "
             "reconnect the board, or install the firmware with snuffle flash"
         )
 

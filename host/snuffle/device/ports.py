@@ -9,7 +9,7 @@ from snuffle.errors import SnuffleError
 
 VIRTUAL = "virtual"
 BAUD = 115_200
-_MICROPYTHON_USB_IDS = {(0x2E8A, 0x0005)}  # Raspberry Pi boards
+_MICROPYTHON_USB_IDS = {(0x2E8A, 0x0005), (0x303A, 0x4001)}  # Raspberry Pi and Espressif
 
 
 def connected_boards() -> list[str]:
@@ -18,10 +18,16 @@ def connected_boards() -> list[str]:
 
 def find_port() -> str:
     ports = connected_boards()
+    vendors = {vendor for vendor, _ in _MICROPYTHON_USB_IDS}
+    if not ports and (others := [p.device for p in list_ports.comports() if p.vid in vendors]):
+        raise SnuffleError(
+            f"the board on {others[0]} does not seem to run MicroPython; install that from "
+            "micropython.org, or name the port with --port"
+        )
     if not ports:
         raise SnuffleError(
-            "no sniffer found; plug in a Pico that has MicroPython, name its port with --port, "
-            f"or try --port {VIRTUAL}"
+            "no sniffer found; plug one in, or try --port virtual. A new Pico shows up as a "
+            "drive: copy MicroPython onto it from micropython.org"
         )
     if len(ports) > 1:
         raise SnuffleError(f"several boards found ({', '.join(ports)}); choose one with --port")

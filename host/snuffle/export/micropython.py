@@ -59,6 +59,7 @@ def describe(model: AnyModel) -> dict[str, object]:
         "labels": list(model.labels) if isinstance(model, Model) else None,
         "unit": model.unit if isinstance(model, QuantityModel) else None,
         "channels": model.channels,
+        "channel_unit": model.header.channels[0].unit,
         "counts_log2": [channel.counts_log2 for channel in model.header.channels],
         "gains_log2": [channel.gain_log2 for channel in model.header.channels],
         "rate_hz": rate_hz,

@@ -68,5 +68,6 @@ def _header(
         gate=Gate.fit(windows.samples, targets),
         source=settings,
         recordings=tuple(each.digest for each in recordings),
+        devices=tuple(sorted({entry.device for entry in windows.entries} - {""})),
         scores=scores,
     )

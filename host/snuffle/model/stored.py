@@ -45,6 +45,7 @@ class Header(Schema):
     gate: Gate
     source: Settings  # how the training files were read
     recordings: tuple[str, ...]  # a hash of each training recording
+    devices: tuple[str, ...] = ()  # the ids of those that recorded them
     scores: dict[str, JsonValue]  # held out
 
 

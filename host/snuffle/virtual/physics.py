@@ -15,7 +15,6 @@ from snuffle.data.timing import Floats
 from snuffle.virtual.odours import SPICES, check_odour, vapours
 
 RATE_HZ = 100  # the ADC's conversion rate on the reference board
-CHANNELS = 4
 
 _WHITE_NOISE_MV = 0.002  # 1 uV once averaged to 20 Hz
 _FLICKER_MV = 0.0005  # in each decade
@@ -34,36 +33,41 @@ class Response:
 
 
 class Chip:
-    """Four coatings, drawn from a seed. Every odour name has its own response on each chip."""
+    """Coatings, drawn from a seed. Every odour name has its own response on each chip."""
 
     def __init__(
-        self, seed: int = 0, age_days: float = 0, coating: Coating = "particles", specimen: int = 0
+        self,
+        seed: int = 0,
+        age_days: float = 0,
+        coating: Coating = "particles",
+        specimen: int = 0,
+        channels: int = 4,
     ) -> None:
-        self._seed = seed
+        self._seed, self.channels = seed, channels
         self._polymers = coating == "polymers"
         rng = np.random.default_rng([seed, 0])
-        self._uptake_s = _log_uniform(rng, *(1, 60) if self._polymers else (0.3, 5))
-        self._relax_s = _log_uniform(rng, 3, 100)
-        self._stiffening = _log_uniform(rng, 1, 5)
-        self._ageing = np.exp(rng.normal(0, 0.01, CHANNELS) * np.sqrt(age_days))
-        self.offsets_mv = rng.uniform(-15, 15, CHANNELS)
-        self.offsets_mv += rng.normal(0, 0.02, CHANNELS) * np.sqrt(age_days)
-        self.thirst = np.random.default_rng([seed, 3]).uniform(0, 1, CHANNELS)
+        self._uptake_s = _log_uniform(rng, channels, *(1, 60) if self._polymers else (0.3, 5))
+        self._relax_s = _log_uniform(rng, channels, 3, 100)
+        self._stiffening = _log_uniform(rng, channels, 1, 5)
+        self._ageing = np.exp(rng.normal(0, 0.01, channels) * np.sqrt(age_days))
+        self.offsets_mv = rng.uniform(-15, 15, channels)
+        self.offsets_mv += rng.normal(0, 0.02, channels) * np.sqrt(age_days)
+        self.thirst = np.random.default_rng([seed, 3]).uniform(0, 1, channels)
         if specimen:  # the same coatings on another chip, a little thicker or thinner
             rng = np.random.default_rng([seed, 2, specimen])
-            thickness = rng.lognormal(0, 0.15, CHANNELS)
-            self._ageing = self._ageing * thickness * rng.lognormal(0, 0.1, CHANNELS)
+            thickness = rng.lognormal(0, 0.15, channels)
+            self._ageing = self._ageing * thickness * rng.lognormal(0, 0.1, channels)
             self._uptake_s = self._uptake_s * thickness
-            self.offsets_mv = rng.uniform(-15, 15, CHANNELS)
+            self.offsets_mv = rng.uniform(-15, 15, channels)
 
     def response(self, odour: str) -> Response:
         rng = np.random.default_rng([self._seed, 1, zlib.crc32(name_key(odour).encode())])
-        gain_mv = _log_uniform(rng, 0.3, 3)
+        gain_mv = _log_uniform(rng, self.channels, 0.3, 3)
         if self._polymers:  # they tend to swell in the same vapours
-            gain_mv = np.sqrt(gain_mv * _log_uniform(rng, 0.3, 3)[0])
+            gain_mv = np.sqrt(gain_mv * _log_uniform(rng, self.channels, 0.3, 3)[0])
         return Response(
             gain_mv=gain_mv * self._ageing,
-            uptake_s=self._uptake_s * _log_uniform(rng, 0.5, 2),
+            uptake_s=self._uptake_s * _log_uniform(rng, self.channels, 0.5, 2),
             relax_s=self._relax_s,
             stiffening=self._stiffening,
         )
@@ -163,11 +167,11 @@ class Sitting:
         self.humidity = float(np.clip(humidity + rng.uniform(-0.1, 0.1), 0, 1))
         self._room = Wander(rng, 120.0)
         self._damp: Coatings | None = None
-        self._offsets_mv = chip.offsets_mv + rng.normal(0, 0.01, CHANNELS)
-        self._sensitivity = rng.lognormal(0, 0.03, CHANNELS)  # temperature moves each coating
+        self._offsets_mv = chip.offsets_mv + rng.normal(0, 0.01, chip.channels)
+        self._sensitivity = rng.lognormal(0, 0.03, chip.channels)  # temperature moves each coating
         # Absorbed water takes the place of other vapours, in some coatings more than in others.
         self._sensitivity *= np.exp(-chip.thirst * (humidity - 0.45))
-        self._flicker = Wander(rng, *_FLICKER_TAUS_S * CHANNELS)
+        self._flicker = Wander(rng, *_FLICKER_TAUS_S * chip.channels)
         self._absorbed: dict[str, Coatings] = {}
         self._vigour: dict[str, float] = {}
         self._strength = strength
@@ -197,10 +201,12 @@ class Sitting:
         signal_mv = self._damp(humidity)
         for name, coatings in self._absorbed.items():  # earlier odours are still leaving
             signal_mv += coatings(gas * shares.get(name, 0) * self._vigour[name])
-        noise_mv = _FLICKER_MV * self._flicker(count).reshape(count, CHANNELS, -1).sum(axis=2)
-        noise_mv += self._rng.normal(0, _WHITE_NOISE_MV, (count, CHANNELS))
+        noise_mv = _FLICKER_MV * self._flicker(count).reshape(count, self._chip.channels, -1).sum(
+            axis=2
+        )
+        noise_mv += self._rng.normal(0, _WHITE_NOISE_MV, (count, self._chip.channels))
         return np.asarray(self._offsets_mv + self._sensitivity * signal_mv + noise_mv)
 
 
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> Floats:
-    return np.exp(rng.uniform(np.log(low), np.log(high), CHANNELS))
+def _log_uniform(rng: np.random.Generator, size: int, low: float, high: float) -> Floats:
+    return np.exp(rng.uniform(np.log(low), np.log(high), size))

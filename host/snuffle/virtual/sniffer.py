@@ -1,7 +1,6 @@
 """The virtual sniffer: the unmodified firmware, in its own process, behind a pseudo-terminal."""
 
 import contextlib
-import copy
 import json
 import os
 import shutil
@@ -10,6 +9,8 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -17,16 +18,17 @@ from typing import Any, Self
 import numpy as np
 
 from snuffle.boards import Board, load_board
-from snuffle.data.timing import Floats
 from snuffle.device import bundle
 from snuffle.errors import SnuffleError
 from snuffle.export.budget import check_fit
 from snuffle.export.micropython import generate
+from snuffle.files import PathLike, write_whole
 from snuffle.model.loading import AnyModel
+from snuffle.model.stored import Stored
 from snuffle.virtual import hand
-from snuffle.virtual.fakes.air import BLOCK_CONVERSIONS, SAMPLING
+from snuffle.virtual.breeze import serve_air
 
-_HEAP = "640K"  # a Pico's 240 KB, for objects twice its size, and room for the fakes
+_HEAP = "720K"  # a Pico's 240 KB, for objects twice its size, and room for the fakes
 
 
 @cache
@@ -39,7 +41,8 @@ class VirtualSniffer:
     """A simulated device. Use it as a context manager, and open `port` as you would a board's.
 
     `speed` is its clock's rate against real time; 0 runs as fast as the computer can. It runs
-    on the `micropython` on PATH if there is one, and otherwise on this Python.
+    on the `micropython` on PATH if there is one, and otherwise on this Python. `files` start
+    on its flash.
     """
 
     def __init__(
@@ -49,14 +52,16 @@ class VirtualSniffer:
         speed: float = 1,
         chip: int = 0,
         seed: int | None = None,
-        model: AnyModel | None = None,
-        board: Board | None = None,
+        model: AnyModel | Mapping[str, AnyModel] | None = None,
+        board: Board | PathLike | None = None,
+        files: Mapping[str, bytes] | None = None,
     ) -> None:
         if os.name != "posix":
             raise SnuffleError("the virtual sniffer needs a pseudo-terminal; on Windows, use WSL")
-        board = board or load_board()
-        if model:
-            check_fit(model, board)
+        self.board = board = board if isinstance(board, Board) else load_board(board or "pico")
+        models = {model.id: model} if isinstance(model, Stored) else model or {}
+        for each in models.values():
+            check_fit(each, board)
         micropython = shutil.which("micropython")
         self.interpreter = "MicroPython" if micropython else "CPython"
         with contextlib.ExitStack() as cleanup:
@@ -65,10 +70,14 @@ class VirtualSniffer:
             )
             self.storage = self._folder / "flash"
             arch = micropython and _arch_of(micropython)
-            bundle.write_installed(self.storage, board, generate(model) if model else None, arch)
+            codes = {name: generate(each) for name, each in models.items()}
+            bundle.write_installed(self.storage, board, codes, arch)
+            for name, content in (files or {}).items():
+                write_whole(self.storage / name, content)
             self.hold_over(odour)
             air = self._launch(cleanup, micropython, board, speed)
-            threading.Thread(target=self._serve_air, args=(air, chip, seed), daemon=True).start()
+            arguments = air, board, self._folder / hand.ODOUR_FILE, chip, seed
+            threading.Thread(target=serve_air, args=arguments, daemon=True).start()
             self._cleanup = cleanup.pop_all()
 
     def __enter__(self) -> Self:
@@ -80,6 +89,28 @@ class VirtualSniffer:
     def hold_over(self, odour: str) -> None:
         """Wave the sniffer over an odour from now on. Any name will do, or "clean air"."""
         hand.hold_over(self._folder, odour)
+
+    def press(self, long: bool = False) -> None:
+        """Press the button, and let it go."""
+        if not self.board.button:
+            raise SnuffleError("this board has no button; add one to its board file")
+        self.act("press", 1.2 if long else 0.25)
+        while self.act("state")["pressed"]:
+            time.sleep(0.005)
+        time.sleep(0.02)  # for the firmware to see it released
+
+    def screen(self) -> np.ndarray:
+        """Each pixel's brightness, from 0 to 255. Without MicroPython, the screen stays dark."""
+        state = self.act("state")
+        pages = np.frombuffer(bytes.fromhex(state["pixels"]) or bytes(1024), np.uint8)
+        pixels = np.unpackbits(pages.reshape(8, 1, 128), axis=1, bitorder="little")
+        return np.asarray(pixels.reshape(64, 128) * state["brightness"])
+
+    def act(self, action: str, *arguments: object, after_s: float | None = None) -> Any:
+        """Call a method of fakes.control.Control: now, or that long into the next measurement."""
+        with self._lock:
+            self._control.write(json.dumps([action, arguments, after_s]).encode() + b"\n")
+            return json.loads(self._control.readline())
 
     def wait(self) -> None:
         self._process.wait()
@@ -97,48 +128,30 @@ class VirtualSniffer:
         tty.setraw(host_end)
         self.port = os.ttyname(host_end)
         air, device_air = socket.socketpair()
+        control, device_control = socket.socketpair()
+        self._control = cleanup.enter_context(cleanup.enter_context(control).makefile("rwb", 0))
+        self._lock = threading.Lock()
         config = {
+            "control_fd": device_control.fileno(),
             "air_fd": device_air.fileno(),
             "speed": speed,
             "id": self._folder.name,
-            "pins": board.pins.model_dump() | (board.pumps.model_dump() if board.pumps else {}),
+            "board": board.for_firmware(),
         }
         boot = "import sys; sys.path.append(sys.argv[1]); from fakes import boot; boot.run()"
         python = (
             [micropython, "-X", f"heapsize={_HEAP}"] if micropython else [sys.executable, "-ISB"]
         )
-        with device_air, open(device_end, "rb", 0) as terminal:
+        with device_air, device_control, open(device_end, "rb", 0) as terminal:
             self._process = subprocess.Popen(
-                [*python, "-c", boot, Path(__file__).parent, json.dumps(config)],
+                [*python, "-c", boot, Path(__file__).parent],
                 stdin=terminal,
                 stdout=terminal,
                 cwd=self.storage,
-                env=os.environ | {"MICROPYPATH": ".frozen"},
-                pass_fds=[device_air.fileno()],
+                env=os.environ | {"MICROPYPATH": ".frozen", "SNUFFLE_VIRTUAL": json.dumps(config)},
+                pass_fds=[device_air.fileno(), device_control.fileno()],
                 start_new_session=True,  # Ctrl-C in the user's terminal is not meant for it
             )
         cleanup.callback(self._process.wait)
         cleanup.callback(self._process.kill)
         return air
-
-    def _serve_air(self, air: socket.socket, chip: int, seed: int | None) -> None:
-        """Answer each of the fake ADC's requests with the next block of bridge voltages."""
-        rng = np.random.default_rng(seed)
-        before: tuple[Any, str, Floats] | None = None
-        with air, contextlib.suppress(OSError):  # the sniffer may close at any moment
-            while len(request := air.recv(3, socket.MSG_WAITALL)) == 3:
-                new, pumps, used = request
-                if new:
-                    from snuffle.virtual.physics import Chip, Sitting  # slow, and replay needs none
-
-                    sitting = Sitting(Chip(chip), rng.spawn(1)[0])
-                elif before and used < BLOCK_CONVERSIONS:  # a pump switched within the last block
-                    sitting, odour, sampling = before
-                    sitting.advance(used, odour, sampling[:used])
-                odour = (self._folder / hand.ODOUR_FILE).read_text(encoding="utf-8")
-                sampling = np.full(BLOCK_CONVERSIONS, float(pumps == SAMPLING))
-                before = (copy.deepcopy(sitting), odour, sampling) if pumps else None
-                volts = (
-                    sitting.advance(BLOCK_CONVERSIONS, odour, sampling if pumps else None) / 1000
-                )
-                air.sendall(volts.astype("<f8").tobytes())

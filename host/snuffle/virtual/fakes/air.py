@@ -1,31 +1,57 @@
-"""The bridges' voltages, fetched in blocks from the host's simulation."""
+"""The voltages at the ADC's inputs, fetched in blocks from the host's simulation."""
 
 import struct
 
-BLOCK_CONVERSIONS = 50
+BLOCK_ROWS, ROW_US = 50, 10_000
 SAMPLING, PURGING = 1, 2
-REQUEST = "BBB"  # whether the sitting is new, the pumps, and how much of the last block was used
-_ROW = "<4d"
-_ROW_BYTES = 32
+NEXT, NEW_SITTING, HUMIDITY = 0, 1, 2  # a request: one of these, the pumps, and the rows used
 
 
 class Air:
-    def __init__(self, fd: int) -> None:
+    def __init__(self, fd: int, channels: int) -> None:
         self._link = open(fd, "r+b", 0)  # noqa: SIM115
+        self._row = "<%dd" % channels
+        self._row_bytes = 8 * channels
         self._pumps = self._used = 0
+        self._row_us = 0.0
         self.new_sitting()
 
     def new_sitting(self) -> None:
         self._new = True
 
-    def volts(self, pumps: int) -> tuple[float, ...]:
-        if self._new or pumps != self._pumps or self._used == BLOCK_CONVERSIONS:
-            self._link.write(struct.pack(REQUEST, self._new, pumps, self._used))
-            self._new, self._pumps, self._used, self._block = False, pumps, 0, b""
-            while len(self._block) < BLOCK_CONVERSIONS * _ROW_BYTES:
-                part = self._link.read(BLOCK_CONVERSIONS * _ROW_BYTES - len(self._block))
-                if not part:
-                    raise SystemExit  # the host has gone
-                self._block += part
+    def humidity(self) -> float:
+        """Of the next sitting."""
+        return float(struct.unpack("<d", self._ask(HUMIDITY, 8))[0])
+
+    def volts(self, pumps: int, now_us: float, smooth: bool = False) -> tuple[float, ...]:
+        """The latest row's; or with `smooth`, on the line from the row before to that."""
+        if self._new:
+            self._row_us = now_us
+            self._before = self._latest = self._next_row(pumps)
+        while now_us + 1 >= self._row_us + ROW_US:
+            self._row_us += ROW_US
+            self._before, self._latest = self._latest, self._next_row(pumps)
+        if not smooth:
+            return self._latest
+        share = (now_us - self._row_us) / ROW_US
+        return tuple([a + share * (b - a) for a, b in zip(self._before, self._latest)])
+
+    def _next_row(self, pumps: int) -> tuple[float, ...]:
+        if self._new or pumps != self._pumps or self._used == BLOCK_ROWS:
+            self._pumps = pumps
+            self._block = self._ask(
+                NEW_SITTING if self._new else NEXT, BLOCK_ROWS * self._row_bytes
+            )
+            self._new, self._used = False, 0
         self._used += 1
-        return struct.unpack_from(_ROW, self._block, (self._used - 1) * _ROW_BYTES)
+        return struct.unpack_from(self._row, self._block, (self._used - 1) * self._row_bytes)
+
+    def _ask(self, request: int, size: int) -> bytes:
+        self._link.write(bytes((request, self._pumps, self._used)))
+        reply = b""
+        while len(reply) < size:
+            part = self._link.read(size - len(reply))
+            if not part:
+                raise SystemExit  # the host has gone
+            reply += part
+        return reply

@@ -2,14 +2,20 @@
 
 import time
 
-from .ads131m04 import FakeADS131M04
+from .ads131m0x import FakeADS131M0x
 from .air import PURGING, SAMPLING
+from .i2c_chips import FakeADS1115, FakeSHT4x, FakeSSD1306
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     from .air import Air
+
+
+class Reset(BaseException):
+    """Its argument is whether the reset is a hard one."""
 
 
 def _wall_us() -> int:
@@ -17,51 +23,104 @@ def _wall_us() -> int:
 
 
 class Board:
-    """While the ADC has a clock, time moves only when the firmware waits, so a busy computer
-    loses no samples. Otherwise it follows the wall clock, so that `bench` measures something.
+    """While the firmware works, time moves only when it waits, so a busy computer loses no
+    samples. Once it idles, time follows the wall clock, so that `bench` measures something.
     """
 
-    def __init__(self, pins: dict[str, int], air: "Air", speed: float) -> None:
-        self.pins = pins
-        self.adc = FakeADS131M04()
-        self.levels: dict[int, int] = {}
-        self.on_ready: Callable[[], None] | None = None
-        self.cpu_hz = 125_000_000
-        self.clock_hz = 0.0
-        self._air = air
-        self._speed = speed
+    def __init__(self, settings: "dict[str, Any]", air: "Air", speed: float) -> None:
+        self.settings = settings
+        self.pins: dict[str, int] = settings["wires"]
+        self.air = air
+        self.speed = speed
+        self.adc = FakeADS131M0x(8 if settings["adc"]["type"] == "ads131m08" else 4)
+        self.chips: dict[int, Any] = {}  # on I2C, by address
+        for number, address in enumerate(settings["adc"].get("addresses", ())):
+            self.chips[address] = FakeADS1115(self._input(4 * number))
+        if settings["screen"]:
+            self.chips[settings["screen"]["address"]] = FakeSSD1306()
+        if settings["climate"]:
+            self.chips[settings["climate"]["address"]] = FakeSHT4x(lambda: air.humidity())
+        self.unplugged: set[int] = set()
+        self.forced_pins: dict[int, int] = {}
+        self.forced_volts: dict[int, float] = {}
+        self.battery_v = 3.93
+        self.flip_every = self._frames = 0
+        self.on_wait: Callable[[], None] = lambda: None
+        self.on_sitting: Callable[[], None] = lambda: None
         self._now_us = self._converted_us = self._paced_us = 0.0
-        self._wall_us = _wall_us()
+        self._wall_us, self._idling, self._rested = _wall_us(), True, True
+        self.reset(True)
+
+    def reset(self, hard: bool) -> None:
+        self.on_ready: Callable[[], None] | None = None
+        self.timer: tuple[float, float, Callable[[], None]] | None = None  # due, period, work
+        self.clock_hz = 0 if "clkin" in self.pins else self.settings["adc"].get("clock_hz", 0)
+        if hard:
+            self.levels: dict[int, int] = {}
+            self.cpu_hz = 125_000_000
+            self.watchdog_us: float | None = None  # when it bites
 
     def now_us(self) -> int:
-        return int(self._now_us) + (0 if self.clock_hz else _wall_us() - self._wall_us)
+        return int(self._now_us) + (_wall_us() - self._wall_us if self._idling else 0)
 
-    def set_clock(self, clock_hz: float) -> None:
-        self._now_us = self._converted_us = self._paced_us = self.now_us()
-        self._wall_us = _wall_us()
-        self.clock_hz = clock_hz
-        self._air.new_sitting()
-
-    def next_conversion_us(self) -> float:
-        return self._converted_us + self.adc.clocks_per_conversion() * 1e6 / self.clock_hz
+    def idle(self, skipped_us: float = 0) -> None:
+        self._now_us, self._wall_us = self.now_us(), _wall_us()
+        self._idling = self._rested = True
+        self._pass_until(self._now_us + skipped_us)
+        self.on_wait()
 
     def wait_us(self, duration_us: float) -> None:
-        if self.clock_hz:
-            self.run_until(self._now_us + duration_us)
-        else:
-            time.sleep(duration_us / 1e6)
-
-    def run_until(self, end_us: float) -> None:
-        while self.next_conversion_us() <= end_us:
-            self._now_us = self._converted_us = self.next_conversion_us()
-            self.adc.convert(self._air.volts(self.pumps()))
-            if self.on_ready:
+        if self._idling:
+            self._now_us = self._converted_us = self._paced_us = self.now_us()
+            self._wall_us, self._idling = _wall_us(), False
+        end_us = self._now_us + duration_us
+        while self.clock_hz and not self.adc.resting:
+            due_us = self._converted_us + self.adc.clocks_per_conversion() * 1e6 / self.clock_hz
+            if due_us > end_us:
+                break
+            self._now_us = self._converted_us = due_us
+            self.adc.convert(self._volts(False))
+            if self.on_ready and self.pins["drdy"] not in self.forced_pins:
                 self.on_ready()
-        self._now_us = end_us
-        if self._speed:
-            ahead_us = (end_us - self._paced_us) / self._speed - (_wall_us() - self._wall_us)
+        self._pass_until(end_us)
+        if self.speed:
+            ahead_us = (end_us - self._paced_us) / self.speed - (_wall_us() - self._wall_us)
             if ahead_us > 1000:
                 time.sleep(ahead_us / 1e6)
+
+    def _pass_until(self, end_us: float) -> None:
+        while self.timer and self.timer[0] <= end_us:
+            due_us, period_us, work = self.timer
+            self._now_us, self.timer = due_us, (due_us + period_us, period_us, work)
+            work()
+        self._now_us = end_us
+        if self.watchdog_us is not None and end_us > self.watchdog_us:
+            raise Reset(True)
+
+    def block_interrupts(self, duration_us: float) -> None:
+        """As writing to flash does. The pending interrupt runs late."""
+        handler, self.on_ready = self.on_ready, None
+        self.wait_us(duration_us)
+        self.on_ready = handler
+        if handler:
+            handler()
+
+    def _new_sitting(self) -> None:
+        self._rested, self._converted_us = False, self._now_us
+        self.air.new_sitting()
+        self.on_sitting()
+
+    def _volts(self, smooth: bool) -> list[float]:
+        volts = self.air.volts(self.pumps(), self._now_us, smooth)
+        return [self.forced_volts.get(n, each) for n, each in enumerate(volts)]
+
+    def _input(self, first: int) -> "Callable[[int], float]":
+        def volts(pin: int) -> float:
+            if self._rested:
+                self._new_sitting()
+            return self._volts(True)[first + pin]
+
+        return volts
 
     def pumps(self) -> int:
         sample, purge = [
@@ -70,19 +129,34 @@ class Board:
         return SAMPLING * sample | PURGING * purge
 
     def read_pin(self, pin: int) -> int:
-        if pin == self.pins["drdy"]:
+        if pin in self.forced_pins:
+            return self.forced_pins[pin]
+        if pin == self.pins.get("drdy"):
             return 0 if self.adc.ready else 1
         return self.levels.get(pin, 0)
 
+    def wired(self, wiring: dict[str, int]) -> bool:
+        return all([self.pins.get(name) == pin for name, pin in wiring.items()])
+
     def transfer(self, wiring: dict[str, int], mode: int, sent: bytes | bytearray) -> bytearray:
         """The ADC answers only on its own pins, in SPI mode 1, while selected and out of reset."""
-        if (
-            mode == 1
-            and self.levels.get(self.pins["cs"]) == 0
-            and self.levels.get(self.pins["sync_reset"]) == 1
-            and all(self.pins[name] == pin for name, pin in wiring.items())
-        ):
-            frame = self.adc.begin_frame()
-            self.adc.end_frame(sent)
-            return frame[: len(sent)]
-        return bytearray(len(sent))
+        selected = self.levels.get(self.pins["cs"]) == 0 and self.levels.get(
+            self.pins["sync_reset"]
+        )
+        if not (mode == 1 and selected and self.wired(wiring)):
+            return bytearray(len(sent))
+        frame, resting = self.adc.begin_frame(), self.adc.resting
+        self.adc.end_frame(sent)
+        if resting and not self.adc.resting:
+            self._new_sitting()
+        self._frames += 1
+        if self.flip_every and self._frames % self.flip_every == 0:
+            frame[self._frames // self.flip_every % (len(frame) - 1)] ^= 1 << self._frames % 8
+        return (frame + bytes(len(sent)))[: len(sent)]
+
+    def on_i2c(self, wiring: dict[str, int], address: int, size: int) -> "Any":
+        """The chip, once that many bytes have passed at 400 kHz."""
+        self.wait_us(22.5 * (size + 1))
+        if address not in self.chips or address in self.unplugged or not self.wired(wiring):
+            raise OSError(5)
+        return self.chips[address]

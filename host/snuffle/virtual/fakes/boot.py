@@ -1,5 +1,6 @@
-"""Boots as a Pico does: main.py, then the REPL, and again after each soft reset."""
+"""Boots as a Pico does: main.py, then the REPL, and again after each reset."""
 
+import builtins
 import gc
 import json
 import os
@@ -7,7 +8,14 @@ import sys
 
 from . import clock, machine, repl
 from .air import Air
-from .board import Board
+from .board import Board, Reset
+from .control import Control
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_ERASE_US = 45_000
 
 
 def install(board: Board, device_id: bytes = b"") -> None:
@@ -15,27 +23,42 @@ def install(board: Board, device_id: bytes = b"") -> None:
     if sys.implementation.name != "micropython":
         from . import cpython
 
-        cpython.install()
+        cpython.install(board)
     machine.connect(board, device_id)
     sys.modules["machine"] = machine
     sys.modules["time"] = clock
+    plain_open = open
+
+    def open_on_flash(path: str, mode: str = "r") -> "Any":
+        if mode[0] != "r":
+            board.block_interrupts(_ERASE_US)
+        return plain_open(path, mode)
+
+    builtins.open = open_on_flash  # type: ignore[assignment]
 
 
 def run() -> None:
-    config = json.loads(sys.argv[2])
+    config = json.loads(os.getenv("SNUFFLE_VIRTUAL") or "")  # too long for an argument
     sys.path.remove(sys.argv[1])
-    board = Board(config["pins"], Air(config["air_fd"]), config["speed"])
+    air = Air(config["air_fd"], len(config["board"]["channels"]))
+    board = Board(config["board"], air, config["speed"])
+    plain_open = open
     install(board, config["id"].encode())
+    control = Control(board, plain_open(config["control_fd"], "r+b", 0))
     path, raw = sys.path[:], False
     while True:
-        if not raw and "main.py" in os.listdir("."):
-            with open("main.py") as file:
-                main = file.read()
-            repl.write(repl.execute(main, {"__name__": "__main__"}))
-        raw = repl.serve(raw)
-        repl.write(b"\r\nMPY: soft reboot\r\n")
-        board.on_ready = None
-        board.set_clock(0)
+        hard = False
+        control.boots += 1
+        try:
+            if not raw and "main.py" in os.listdir("."):
+                with open("main.py") as file:
+                    main = file.read()
+                repl.write(repl.execute(main, {"__name__": "__main__"}))
+            raw = repl.serve(raw)
+        except Reset as reset:
+            hard, raw = reset.args[0], False
+        repl.write(b"" if hard else b"\r\nMPY: soft reboot\r\n")
+        board.reset(hard)
         sys.path[:] = path
         for name in [name for name in sys.modules if name.startswith("snuffle_")]:
             del sys.modules[name]

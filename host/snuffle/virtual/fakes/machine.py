@@ -3,11 +3,14 @@
 import select
 import sys
 
-from .board import Board
+from .board import Board, Reset
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+_IDLE_MS = 5
+_FLAT_OUT = 10  # times real time, while idle
 
 
 def connect(new_board: Board, new_id: bytes = b"") -> None:
@@ -27,14 +30,21 @@ def unique_id() -> bytes:
     return _id
 
 
+def soft_reset() -> None:
+    raise Reset(False)
+
+
+def ready(stream: object, event: int, timeout_ms: int) -> bool:
+    poll = select.poll()
+    poll.register(stream, event)  # type: ignore[arg-type]
+    return bool(poll.poll(timeout_ms))
+
+
 def idle() -> None:
-    """Sleep until an interrupt: the next conversion or, with the ADC off, console input."""
-    if board.clock_hz:
-        board.run_until(board.next_conversion_us())
-    else:
-        console = select.poll()
-        console.register(sys.stdin, select.POLLIN)
-        console.poll(100)
+    """Sleep a little, or until there is console input."""
+    board.idle()
+    if not ready(sys.stdin, select.POLLIN, _IDLE_MS):
+        board.idle(1000 * _IDLE_MS * max(0, min(board.speed or _FLAT_OUT, _FLAT_OUT) - 1))
 
 
 class Pin:
@@ -42,8 +52,8 @@ class Pin:
 
     def __init__(self, number: int, mode: int = IN, pull: int = 0, value: int = 0) -> None:
         self.number = number
-        if mode == Pin.OUT:
-            self.value(value)
+        if mode == Pin.OUT or pull:
+            self.value(value or pull)
 
     def value(self, level: int | None = None) -> int:
         if level is not None:
@@ -56,6 +66,8 @@ class Pin:
         trigger: int = IRQ_FALLING,
         hard: bool = False,
     ) -> None:
+        if hard and board.settings["chip"] == "esp32s3":
+            raise TypeError("extra keyword arguments given")
         if self.number == board.pins["drdy"]:
             board.on_ready = (
                 (lambda: handler(self)) if handler and trigger & Pin.IRQ_FALLING else None
@@ -73,10 +85,58 @@ class SPI:
         received[:] = board.transfer(self._wiring, self._mode, sent)
 
 
+class I2C:
+    def __init__(self, bus: int, sda: Pin, scl: Pin, freq: int) -> None:
+        self._wiring = {"sda": sda.number, "scl": scl.number}
+
+    def writeto(self, address: int, data: bytes | bytearray) -> None:
+        board.on_i2c(self._wiring, address, len(data)).write(bytes(data), board.now_us())
+
+    def readfrom(self, address: int, count: int) -> bytes:
+        return bytes(board.on_i2c(self._wiring, address, count).read(count, board.now_us()))
+
+    def writeto_mem(self, address: int, register: int, data: bytearray) -> None:
+        self.writeto(address, bytes((register,)) + data)
+
+    def readfrom_mem_into(self, address: int, register: int, data: bytearray) -> None:
+        self.writeto(address, bytes((register,)))
+        data[:] = self.readfrom(address, len(data))
+
+
 class PWM:
     def __init__(self, pin: Pin, freq: int, duty_u16: int) -> None:
-        if pin.number == board.pins["clkin"] and 0.4 <= duty_u16 / 0x10000 <= 0.6:
-            board.set_clock(board.cpu_hz / round(board.cpu_hz / freq))  # as an RP2040 divides
+        if pin.number == board.pins.get("clkin") and 0.4 <= duty_u16 / 0x10000 <= 0.6:
+            source_hz = 80_000_000 if board.settings["chip"] == "esp32s3" else board.cpu_hz
+            board.clock_hz = source_hz / round(source_hz / freq)
 
     def deinit(self) -> None:
-        board.set_clock(0)
+        board.clock_hz = 0
+
+
+class ADC:
+    def __init__(self, pin: Pin) -> None:
+        self._wired = pin.number == board.pins.get("battery")
+
+    def atten(self, _level: int) -> None:
+        pass
+
+    def read_u16(self) -> int:
+        share = board.battery_v / board.settings["battery"]["full_scale_v"] if self._wired else 0
+        return int(min(65535, 65535 * share))
+
+
+class WDT:
+    def __init__(self, timeout: int) -> None:
+        self._timeout_us = 1000 * timeout
+        self.feed()
+
+    def feed(self) -> None:
+        board.watchdog_us = board.now_us() + self._timeout_us
+
+
+class Timer:
+    def __init__(self, _number: int) -> None:
+        pass
+
+    def init(self, period: int, callback: "Callable[[Timer], None]") -> None:
+        board.timer = board.now_us() + 1000 * period, 1000 * period, lambda: callback(self)

@@ -1,6 +1,9 @@
 """MicroPython's raw REPL, as docs/reference/repl.rst defines it, so that mpremote can connect."""
 
+import select
 import sys
+
+from . import machine
 
 _CTRL_A, _CTRL_B, _CTRL_C, _CTRL_D, _CTRL_E = b"\x01", b"\x02", b"\x03", b"\x04", b"\x05"
 _RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n>"
@@ -13,6 +16,8 @@ def write(data: bytes) -> None:
 
 
 def _read() -> bytes:
+    while not machine.ready(sys.stdin, select.POLLIN, 10):
+        machine.board.idle()  # timers and the watchdog run on
     try:
         byte = sys.stdin.buffer.read(1)
     except OSError:

@@ -1,13 +1,11 @@
-"""A register-level fake of the TI ADS131M04 (datasheet SBAS890B), with 24-bit words.
+"""A register-level fake of the TI ADS131M04 and M08 (datasheet SBAS890B), with 24-bit words.
 
 It models commands, registers, the output CRC, the two-sample FIFO, conversion timing, gain and
 clipping. It leaves out the input CRC, calibration, and reads of several registers at once.
 """
 
 ID, STATUS, MODE, CLOCK, GAIN, CFG = 0, 1, 2, 3, 4, 6
-FRAME_BYTES = 18
 _RESET_FLAG = 0x0400
-_DEFAULTS = {ID: 0x2403, MODE: 0x0510, CLOCK: 0x0F0E, CFG: 0x0600}
 
 
 def crc16(data: bytes | bytearray) -> int:
@@ -20,16 +18,21 @@ def crc16(data: bytes | bytearray) -> int:
     return crc
 
 
-class FakeADS131M04:
-    def __init__(self) -> None:
+class FakeADS131M0x:
+    def __init__(self, channels: int) -> None:
+        self._channels = channels
+        self.frame_bytes = 3 * (channels + 2)
         self.reset()
 
     def reset(self) -> None:
-        self.registers = [_DEFAULTS.get(address, 0) for address in range(64)]
+        channels = self._channels
+        clock = (1 << channels) - 1 << 8 | 0x0E
+        defaults = {ID: 0x2003 | channels << 8, MODE: 0x0510, CLOCK: clock, CFG: 0x0600}
+        self.registers = [defaults.get(address, 0) for address in range(64)]
         self.fifo: list[list[int]] = []
-        self._latest = [0, 0, 0, 0]
-        self._reply: int | None = 0xFF24  # None stands for STATUS
-        self.ready = False
+        self._latest = [0] * channels
+        self._reply: int | None = 0xFF20 | channels  # None stands for STATUS
+        self.ready = self.resting = False
 
     def clocks_per_conversion(self) -> int:
         oversampling = 128 << (self.registers[CLOCK] >> 2 & 7)
@@ -37,11 +40,11 @@ class FakeADS131M04:
             return 2 * ((2 << (self.registers[CFG] >> 9 & 15)) + 3 * oversampling)
         return 2 * oversampling
 
-    def convert(self, volts: tuple[float, ...]) -> None:
+    def convert(self, volts: list[float]) -> None:
         codes = []
-        for channel in range(4):
-            gain = 1 << (self.registers[GAIN] >> 4 * channel & 7)
-            code = round(volts[channel] * gain / 1.2 * 0x800000)
+        for channel in range(self._channels):
+            gain = 1 << (self.registers[GAIN + channel // 4] >> channel % 4 * 4 & 7)
+            code = round((volts[channel] if channel < len(volts) else 0) * gain / 1.2 * 0x800000)
             enabled = self.registers[CLOCK] >> 8 + channel & 1
             codes.append(max(-0x800000, min(0x7FFFFF, code)) if enabled else 0)
         self.fifo = self.fifo[-1:] + [codes]
@@ -59,7 +62,9 @@ class FakeADS131M04:
         return frame + (crc16(frame) << 8).to_bytes(3, "big")
 
     def _status(self) -> int:
-        return self.registers[MODE] & (_RESET_FLAG | 0x0300) | (0xF if self.fifo else 0)
+        return self.registers[MODE] & (_RESET_FLAG | 0x0300) | (
+            (1 << self._channels) - 1 if self.fifo else 0
+        )
 
     def end_frame(self, sent: bytes | bytearray) -> None:
         """CS rises, and the chip obeys what it was sent."""
@@ -67,10 +72,12 @@ class FakeADS131M04:
         address, count = command >> 7 & 63, (command & 127) + 1
         self._reply = None
         if command == 0x0011:
-            if len(sent) >= FRAME_BYTES:
+            if len(sent) >= self.frame_bytes:
                 self.reset()
             else:
                 self._reply = command
+        elif command in (0x0022, 0x0033):
+            self.resting, self._reply = command == 0x0022, command
         elif command >> 13 == 0b101:
             self._reply = self._status() if address == STATUS else self.registers[address]
         elif command >> 13 == 0b011:

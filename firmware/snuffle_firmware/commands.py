@@ -1,0 +1,170 @@
+"""The console's commands."""
+
+import gc
+from array import array
+from binascii import hexlify
+
+import machine
+
+from . import VERSION, protocol
+from .console import CommandError, Console
+from .hardware import Hardware
+from .log import Log
+from .measurement import ENDLESS, Measurement
+from .protocol import CLIPPED, MAX_COUNT, MIN_COUNT
+from .screen import Screen
+from .shelf import Shelf
+
+_HELP = (
+    "help              list the commands",
+    "info              describe the board, the model and the loss counters",
+    "stream [N]        print N samples, or samples until stop",
+    "pump A S P N      stream, purging A samples; then N times, sample S and purge P",
+    "sniff [N]         print looks and N answers, or answers until stop",
+    "watch [N]         sniff, and print the samples too",
+    "stop              stop measuring",
+    "model N           restart with the Nth of the models that info lists",
+    "log               print the stored answers",
+    "replay [COUNTS]   start a replay, or feed it whole samples",
+    "bench             time each stage of the model, in microseconds",
+)
+
+
+class Commands:
+    def __init__(
+        self,
+        hardware: Hardware,
+        shelf: Shelf,
+        console: Console,
+        screen: Screen,
+        log: Log,
+        measurement: Measurement,
+    ) -> None:
+        self._hardware = hardware
+        self._shelf = shelf
+        self._console = console
+        self._screen = screen
+        self._log = log
+        self._measurement = measurement
+        self._replaying = False
+
+    def obey(self, words: list[str]) -> None:
+        if not words:
+            return
+        for line in _HELP:
+            name = line[: line.index(" ")]
+            if name == words[0].lower():
+                getattr(self, "_do_" + name)(_whole_numbers(words[1:]))
+                self._console.write("ok")
+                return
+        raise CommandError("unknown command; type help")
+
+    def describe(self) -> dict:
+        hardware, board, model = self._hardware, self._hardware.board, self._shelf.model
+        gc.collect()
+        fields = {
+            "protocol": protocol.PROTOCOL,
+            "firmware": VERSION,
+            "id": hexlify(machine.unique_id()).decode(),
+            "board": board["name"],
+            "adc": board["adc"]["type"],
+            "rate_hz": board["rate_hz"],
+            "channels": board["channels"],
+            "unit": board["unit"],
+            "wires": board["wires"],
+            "parts": [name for name in ("pumps", "screen", "climate", "battery") if board[name]],
+            "screen": self._screen.present,
+            "battery_percent": hardware.battery_percent(),
+            "warm_up_s": hardware.warm_up_left_s(),
+            "heap_free": gc.mem_free(),
+            "dropped_lines": self._console.dropped,
+            "models": self._shelf.names,
+            "model": model.about if model else None,
+            "model_error": self._shelf.problem,
+        }
+        fields.update(self._measurement.counters())
+        return fields
+
+    def switch_model(self, index: int) -> None:
+        self._measurement.stop()
+        self._shelf.put_first(index)
+        machine.soft_reset()
+
+    def _do_help(self, _numbers: list[int]) -> None:
+        for line in _HELP:
+            self._console.write("# " + line)
+
+    def _do_info(self, _numbers: list[int]) -> None:
+        self._console.write(protocol.format_event("info", self.describe()))
+
+    def _do_stream(self, numbers: list[int]) -> None:
+        self._measurement.stream(_how_many(numbers))
+
+    def _do_pump(self, numbers: list[int]) -> None:
+        if not self._hardware.pumps:
+            raise CommandError("the board has no pumps; add them to its board file")
+        if len(numbers) != 4 or min(numbers) < 0 or not (numbers[1] and numbers[3]):
+            raise CommandError("give four numbers, such as pump 400 200 200 5")
+        start, sample, purge, cycles = numbers
+        self._measurement.stream(start + cycles * (sample + purge), tuple(numbers))
+
+    def _do_sniff(self, numbers: list[int]) -> None:
+        self._replaying = False
+        self._measurement.sniff(_how_many(numbers))
+
+    def _do_watch(self, numbers: list[int]) -> None:
+        self._replaying = False
+        self._measurement.sniff(_how_many(numbers), True)
+
+    def _do_stop(self, _numbers: list[int]) -> None:
+        self._measurement.stop()
+
+    def _do_model(self, numbers: list[int]) -> None:
+        if len(numbers) != 1 or not 1 <= numbers[0] <= len(self._shelf.names):
+            raise CommandError("there are %d models; give one's number" % len(self._shelf.names))
+        self._console.write("ok")
+        self.switch_model(numbers[0] - 1)
+
+    def _do_log(self, _numbers: list[int]) -> None:
+        self._measurement.stop()
+        for entry in self._log.entries():
+            self._hardware.watchdog.feed()
+            self._console.write(protocol.format_event("entry", entry))
+
+    def _do_replay(self, counts: list[int]) -> None:
+        model = self._measurement.need_model()
+        channels, halvings = len(model.about["channels"]), 0
+        if len(counts) == 1 and 0 <= counts[0] <= 100:
+            halvings = counts.pop()
+        if len(counts) % channels:
+            raise CommandError("a sample is %d counts; got %d" % (channels, len(counts)))
+        if counts and (min(counts) < MIN_COUNT or max(counts) > MAX_COUNT):
+            raise CommandError("counts must lie from %d to %d" % (MIN_COUNT, MAX_COUNT))
+        if self._measurement.running or not (counts and self._replaying):
+            self._measurement.stop()
+            model.start_replay(halvings)
+            self._replaying = True
+        for at in range(0, len(counts), channels):
+            sample = counts[at : at + channels]
+            clipped = MIN_COUNT in sample or MAX_COUNT in sample
+            if model.feed(array("i", sample), CLIPPED if clipped else 0):
+                for name, fields in model.events():
+                    self._console.write(protocol.format_event(name, fields))
+
+    def _do_bench(self, _numbers: list[int]) -> None:
+        model = self._measurement.need_model()
+        self._measurement.stop()
+        self._console.write(protocol.format_event("bench", model.time_stages()))
+
+
+def _how_many(numbers: list[int]) -> int:
+    if len(numbers) > 1 or (numbers and numbers[0] < 1):
+        raise CommandError("give one number, at least 1, or none")
+    return numbers[0] if numbers else ENDLESS
+
+
+def _whole_numbers(words: list[str]) -> list[int]:
+    try:
+        return [int(word) for word in words]
+    except ValueError:
+        raise CommandError("arguments must be whole numbers; type help")

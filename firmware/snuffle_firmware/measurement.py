@@ -1,0 +1,128 @@
+"""One measurement at a time: from the ADC and the pumps, through the model, to the listeners."""
+
+import math
+import time
+
+from . import protocol
+from .console import CommandError, Console
+from .hardware import Hardware
+from .instrument import Instrument
+from .log import Log
+from .panel import Panel
+from .shelf import Shelf
+
+ENDLESS = -1
+
+
+class Measurement:
+    def __init__(
+        self, hardware: Hardware, shelf: Shelf, console: Console, panel: Panel, log: Log
+    ) -> None:
+        self._hardware = hardware
+        self._shelf = shelf
+        self._console = console
+        self._panel = panel
+        self._log = log
+        self._model: Instrument | None = None
+        self._streaming = self.running = False
+        self._remaining = ENDLESS
+        self._schedule: tuple | None = None
+        self._climate: dict = {}
+
+    def need_model(self) -> Instrument:
+        if self._shelf.model is None:
+            raise CommandError(self._shelf.problem)
+        return self._shelf.model
+
+    def stream(self, samples: int, schedule: tuple | None = None) -> None:
+        self._begin(None, True, samples, schedule)
+        self._panel.show_busy("Recording")
+
+    def sniff(self, answers: int, streaming: bool = False) -> None:
+        """Pumps never run without end."""
+        model = self.need_model()
+        mismatch = protocol.live_mismatch(model.about, self._hardware.board)
+        if mismatch:
+            raise CommandError(mismatch)
+        left_s = self._hardware.warm_up_left_s()
+        if left_s:
+            raise CommandError("the heaters are warming up; wait %d s" % left_s)
+        schedule = model.about["schedule"]
+        self._begin(model, streaming, 1 if schedule and answers == ENDLESS else answers, schedule)
+        self._panel.show_busy("Pumping" if schedule else "Wave it")
+
+    def _begin(
+        self, model: Instrument | None, streaming: bool, count: int, schedule: tuple | None
+    ) -> None:
+        self.stop()
+        self._model = model
+        self._streaming = streaming
+        self._remaining = count
+        self._schedule = schedule
+        self._start()
+
+    def _start(self) -> None:
+        hardware, source = self._hardware, self._hardware.source
+        self._climate = hardware.climate()
+        self.running = True
+        if hardware.pumps and self._schedule:
+            hardware.pumps.start(self._schedule)
+        source.clear_counters()
+        source.start()
+        if self._model:
+            assert source.full_scale
+            factor = protocol.unit_factor(hardware.board["unit"], self._model.about["channel_unit"])
+            octaves = math.log(source.full_scale * (factor or 1)) / math.log(2) - 23
+            self._model.start_live([octaves] * len(source.counts))
+        self._console.emit("start", dict(self._climate, full_scale=source.full_scale))
+
+    def stop(self) -> None:
+        if self.running:
+            self.halt()
+            self._console.emit("done", self.counters())
+            self._panel.show_stopped()
+
+    def halt(self) -> None:
+        """Everything off, and nothing said."""
+        if self._hardware.pumps:
+            self._hardware.pumps.stop()
+        self._hardware.source.stop()
+        self.running = False
+        self._log.save()
+
+    def counters(self) -> dict:
+        source = self._hardware.source
+        names = "samples", "lost", "clipped", "crc_errors", "measured_hz"
+        return {name: getattr(source, name) for name in names}
+
+    def step(self) -> bool:
+        """Deal with the next sample, if there is one."""
+        source, pumps, model = self._hardware.source, self._hardware.pumps, self._model
+        if not source.next_sample():
+            return False
+        if self._schedule and pumps and pumps.follow(source.samples) and source.spare_us() < 0:
+            source.flags |= protocol.LOST  # the gas came late, so this cycle is not to be trusted
+        if self._streaming:
+            counts = list(source.counts)
+            self._console.offer(protocol.format_sample(source.samples - 1, source.flags, counts))
+        if model is None or (model.feed(source.counts, source.flags) and self._report(model)):
+            if self._remaining == 1:
+                self.stop()
+            elif self._remaining != ENDLESS:
+                self._remaining -= 1
+                if model and self._schedule:
+                    self.halt()
+                    self._start()
+        return True
+
+    def _report(self, model: Instrument) -> bool:
+        """True if there was an answer."""
+        for name, fields in model.events():
+            self._console.emit(name, fields)
+            self._panel.show(name, fields, model)
+            if name == "answer":
+                entry = {key: fields[key] for key in fields if key not in ("cycles", "samples")}
+                about = {"model": self._shelf.names[0], "id": model.about["id"]}
+                entry["uptime_s"] = time.ticks_ms() // 1000  # type: ignore[operator]
+                self._log.add(dict(entry, unit=model.about["unit"], **about, **self._climate))
+        return model.ended

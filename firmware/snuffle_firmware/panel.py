@@ -1,0 +1,85 @@
+"""What the screen says."""
+
+from .hardware import Hardware
+from .instrument import Instrument
+from .protocol import BAD_SIGNAL, NO_ODOUR, OK, OUT_OF_RANGE, UNKNOWN
+from .screen import Screen
+from .shelf import Shelf
+
+_ADVICE = {OK: "keep waving", NO_ODOUR: "wave closer", BAD_SIGNAL: "back off"}
+_REFUSALS = {
+    UNKNOWN: ("Unknown", "not one I know"),
+    NO_ODOUR: ("No odour", "wave closer"),
+    BAD_SIGNAL: ("Fault", "bad signal"),
+    OUT_OF_RANGE: ("No value", "out of range"),
+}
+
+
+class Panel:
+    def __init__(self, hardware: Hardware, shelf: Shelf) -> None:
+        self._hardware = hardware
+        self._shelf = shelf
+        self.screen = Screen(hardware.screen)
+        self._answered = False
+        self._countdown_s = 0  # as the screen shows it
+
+    def show_ready(self) -> None:
+        shelf, left_s = self._shelf, self._hardware.warm_up_left_s()
+        if not shelf.model:
+            self._draw("No model", "snuffle flash")
+        elif left_s:
+            self._draw("Warming", "%d s to go" % left_s)
+            self._countdown_s = left_s
+        else:
+            self._draw("Ready", "press to sniff", "hold: next model" * (len(shelf.names) > 1))
+
+    def refresh(self) -> None:
+        if self._countdown_s and self._countdown_s != self._hardware.warm_up_left_s():
+            self.show_ready()
+
+    def show_busy(self, work: str) -> None:
+        self._draw(work, "", "press to stop", False)
+
+    def show_stopped(self) -> None:
+        if not self._answered:
+            self.show_ready()
+
+    def show_error(self, message: str) -> None:
+        self._countdown_s = 0
+        self.screen.draw_text(message)
+
+    def show(self, name: str, fields: dict, model: Instrument) -> None:
+        if name == "progress":
+            self._draw("Pumping", "", "press to stop", False, fields["samples"] / fields["of"])
+        elif name == "look":
+            self._draw(
+                fields["label"] or "...", "", _ADVICE[fields["signal"]], False, model.strength()
+            )
+        else:
+            self._draw(*_describe(fields, model.about))
+            self._answered = True
+
+    def _draw(
+        self, main: str, detail: str, hint: str = "", large: bool = True, bar: float | None = None
+    ) -> None:
+        self._answered, self._countdown_s = False, 0
+        if self.screen.awake():
+            percent = self._hardware.battery_percent()
+            title = (self._shelf.names or ["Snuffle"])[0]
+            self.screen.draw(title, "" if percent is None else "%d%%" % percent, main, large)
+            self.screen.draw_below(detail, hint, bar)
+
+
+def _describe(answer: dict, about: dict) -> tuple[str, str, str]:
+    if answer["status"] == UNKNOWN and len(about["labels"]) == 1:
+        return "Fail", "not " + about["labels"][0], ""
+    if answer["status"] != OK:
+        return _REFUSALS[answer["status"]] + ("",)
+    if "value" in answer:
+        low, high = answer["interval"]
+        places = 0 if high - low > 10 else 1 if high - low > 1 else 2 if high - low > 0.1 else 4
+        texts = [("%%.%df" % places) % each for each in (answer["value"], low, high)]
+        return texts[0], about["unit"], texts[1] + " to " + texts[2]
+    if answer["percent"] is None:
+        return "Pass", answer["label"], ""
+    return answer["label"], "%d%% sure" % answer["percent"], ""

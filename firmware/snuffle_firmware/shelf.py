@@ -1,0 +1,42 @@
+"""The stored models. active.txt names the firmware, then theirs, the one in use first."""
+
+import gc
+import os
+import sys
+
+from .instrument import Instrument
+from .protocol import ACTIVE_FILE
+
+
+class Shelf:
+    def __init__(self, folders: list[str]) -> None:
+        self._folders = folders
+        self.names = [_name_of(folder) for folder in folders]
+        self.model: Instrument | None = None
+        self.problem: str | None = "no model on the device; run snuffle flash MODEL"
+        if not folders:
+            return
+        gc.collect()
+        sys.path.insert(0, folders[0])
+        try:
+            import snuffle_model
+
+            self.model, self.problem = snuffle_model.build(), None
+        except Exception as error:  # whatever is wrong with it, the console must still answer
+            self.problem = "the model does not load (%r); train and flash it again" % error
+
+    def put_first(self, index: int) -> None:
+        """It is in use after a restart, which gives it a heap in one piece."""
+        with open(ACTIVE_FILE) as file:
+            firmware = file.read().split()[:1]
+        with open(ACTIVE_FILE + ".new", "w") as file:
+            file.write(" ".join(firmware + self._folders[index:] + self._folders[:index]))
+        os.rename(ACTIVE_FILE + ".new", ACTIVE_FILE)
+
+
+def _name_of(folder: str) -> str:
+    try:
+        with open(folder + "/name.txt", "rb") as file:
+            return file.read().decode()
+    except (OSError, UnicodeError):
+        return folder

@@ -1,0 +1,89 @@
+"""Commands that look after a device."""
+
+import contextlib
+import csv
+import io
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import snuffle
+from snuffle.cli import options
+from snuffle.cli.options import show
+
+
+def console(port: options.Port = None) -> None:
+    """Talk to the device. Ctrl-C stops a measurement, and Ctrl-D leaves."""
+    from snuffle.api.ports import resolve_port
+    from snuffle.device.link import Link
+    from snuffle.device.ports import open_port
+    from snuffle.device.terminal import Terminal
+
+    person = sys.stdin.isatty()
+    with resolve_port(port, loaded=True, speed=int(person)) as name, open_port(name) as serial_port:
+        Link(serial_port).greet()
+        terminal = Terminal(serial_port)
+        if not person:
+            terminal.run_script(sys.stdin)
+            return
+        with contextlib.suppress(ImportError):  # line editing and history, where there are any
+            import readline  # noqa: F401
+        print("Type help. Ctrl-C stops a measurement, and Ctrl-D leaves.", file=sys.stderr)
+        with contextlib.suppress(EOFError):
+            while True:
+                try:
+                    terminal.send(input())
+                except KeyboardInterrupt:
+                    terminal.send("stop")
+        terminal.send("stop")
+
+
+def doctor(port: options.Port = None, as_json: options.Json = False) -> None:
+    """Check the wiring, rate, noise and offsets. Keep the sensor in clean air."""
+    result = snuffle.doctor(port=port)
+    lines = [
+        f"{'ok  ' if each['ok'] else 'FAIL'}  {each['name']:8} {each['found']}"
+        + (f"; {each['remedy']}" if each["remedy"] else "")
+        for each in result["checks"]
+    ]
+    verdict = "is healthy" if result["healthy"] else "needs attention"
+    show(result, as_json, f"The {result['board']} {verdict}", *lines)
+    raise typer.Exit(int(not result["healthy"]))
+
+
+def log(
+    output: Annotated[Path | None, Option("--output", "-o", help="A new CSV file.")] = None,
+    port: options.Port = None,
+    as_json: options.Json = False,
+) -> None:
+    """Fetch the device's stored answers, as CSV."""
+    from snuffle.api.measuring import LOG_COLUMNS
+    from snuffle.data.manifest import as_text
+    from snuffle.files import write_whole
+
+    if output and output.exists():  # the device may since have dropped what this holds
+        raise snuffle.SnuffleError(f"{output} exists; name a new file")
+    rows, text = snuffle.read_log(port=port), io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*LOG_COLUMNS, "simulated"])
+    writer.writerows(
+        [as_text(v) if isinstance(v, str) else v for v in row.values()] for row in rows
+    )
+    if output:
+        write_whole(output, text.getvalue().encode())
+    if as_json:
+        print(json.dumps(rows))
+    else:
+        print(f"Wrote {len(rows)} answers to {output}\n" if output else text.getvalue(), end="")
+
+
+def wiring(board: options.Board = "pico") -> None:
+    """Check a board file, and print its wiring diagram as SVG."""
+    from snuffle.boards import load_board
+    from snuffle.boards.diagram import wiring_svg
+
+    print(wiring_svg(load_board(board)), end="")

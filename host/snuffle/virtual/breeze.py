@@ -1,0 +1,42 @@
+"""Feeds the fake ADC from the simulation."""
+
+import contextlib
+import copy
+import socket
+import struct
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from snuffle.boards import Board
+from snuffle.data.timing import Floats
+from snuffle.virtual.fakes.air import BLOCK_ROWS, HUMIDITY, NEW_SITTING, SAMPLING
+
+
+def serve_air(
+    link: socket.socket, board: Board, odour_file: Path, chip: int, seed: int | None
+) -> None:
+    """Answer each request of snuffle.virtual.fakes.air, until the link closes."""
+    rng, coming = np.random.default_rng(seed), None
+    before: tuple[Any, str, Floats] | None = None
+    with link, contextlib.suppress(OSError):  # the sniffer may close at any moment
+        while len(request := link.recv(3, socket.MSG_WAITALL)) == 3:
+            from snuffle.virtual import physics, transducers  # slow, and replay needs neither
+
+            kind, pumps, used = request
+            sensor = physics.Chip(chip, channels=len(board.channels))
+            if kind in (HUMIDITY, NEW_SITTING):
+                coming = coming or physics.Sitting(sensor, rng.spawn(1)[0])
+                if kind == HUMIDITY:
+                    link.sendall(struct.pack("<d", coming.humidity))
+                    continue
+                sitting, coming = coming, None
+            elif before and used < BLOCK_ROWS:  # a pump switched within the last block
+                sitting, odour, sampling = before
+                sitting.advance(used, odour, sampling[:used])
+            odour = odour_file.read_text(encoding="utf-8")
+            sampling = np.full(BLOCK_ROWS, float(pumps == SAMPLING))
+            before = (copy.deepcopy(sitting), odour, sampling) if pumps else None
+            signal_mv = sitting.advance(BLOCK_ROWS, odour, sampling if pumps else None)
+            link.sendall(transducers.input_volts(board, sensor, signal_mv).astype("<f8").tobytes())
