@@ -30,6 +30,7 @@ from snuffle.boards.schema import Ads131
 from snuffle.virtual.fakes.ads131m0x import FakeADS131M0x
 from snuffle.virtual.physics import Chip, Sitting
 
+ODOUR = "ethanol"
 _FILES_AT = 0xA_0000
 
 
@@ -90,7 +91,8 @@ def serve(image: Path, files: Path | None = None) -> None:
     if files:
         volume = file_system(files)
         memoryview(mcu.flash)[_FILES_AT : _FILES_AT + len(volume)] = volume
-    WiredAdc(mcu, "ethanol")
+    WiredAdc(mcu, ODOUR)
+    mcu.gpio[13].set_input_value(True)  # the button's pull-up
     device_end, host_end = os.openpty()
     tty.setraw(host_end)
     os.set_blocking(device_end, False)

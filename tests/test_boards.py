@@ -95,7 +95,7 @@ def test_a_makers_old_files_train_a_model_that_sniffs_live(tmp_path, features, u
         sniffer.act("unplug", 0x48)
         assert "SDA (GPIO 4)" in snuffle.doctor(port=sniffer.port)["checks"][0]["remedy"]
     volts = changed(tmp_path, "pico-mox", '"kohm"', '"V"')
-    volts.write_text(volts.read_text().split("[divider]")[0] + "[i2c]\nbus = 0\nsda = 4\nscl = 5")
+    volts.write_text(volts.read_text().split("\n[divider]")[0] + "[i2c]\nbus = 0\nsda = 4\nscl = 5")
     with pytest.raises(SnuffleError, match=f"takes {unit}, but the board gives V"):
         snuffle.flash(model, port="virtual", board=volts)
 

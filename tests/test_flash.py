@@ -33,7 +33,7 @@ def test_flash_switches_models_and_labels_come_back_as_text(sniffer, other):
     assert result["model"]["labels"] == list(ODD_LABELS)
     assert running_model(sniffer.port) == other.id
     assert next(snuffle.sniff(port=sniffer.port, odour="heptane"))["answer"] == ODD_LABELS[2]
-    assert stored(sniffer) == ["active.txt", "firmware", "main.py", "model"]
+    assert stored(sniffer) == ["active.txt", "firmware", "log.jsonl", "main.py", "model"]
 
 
 def test_flash_with_no_model_keeps_the_devices_and_mends_the_firmware(sniffer, model):

@@ -22,7 +22,8 @@ S = TypeVar("S", bound=Schema)
 def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     key = ".".join(map(str, problem["loc"]))
-    message = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"]
+    plainer = {"extra_forbidden": "unknown key", "missing": "it is missing"}
+    message = plainer.get(problem["type"], problem["msg"])
     return f"{key}: {message}" if key else message.removeprefix("Value error, ")
 
 
@@ -32,4 +33,4 @@ def read_toml(path: Path, schema: type[S]) -> S:
     except tomllib.TOMLDecodeError as error:
         raise SnuffleError(f"{path} is not valid TOML: {error}; correct that line") from None
     except ValidationError as error:
-        raise SnuffleError(f"{path}: {first_problem(error)}; correct or remove it") from None
+        raise SnuffleError(f"{path}: {first_problem(error)}; correct it") from None

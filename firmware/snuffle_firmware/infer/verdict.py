@@ -94,7 +94,8 @@ class Verdict:
             return
         if signal == OK:
             self._seen |= smooth
-            if self._weigh(scores, point):
+            # Among many quiet looks, a lone one is chance.
+            if self._weigh(scores, point) and 5 * self._weighed > self._quiet:
                 self.status = OK
                 return
         else:

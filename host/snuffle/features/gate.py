@@ -38,7 +38,8 @@ class Gate(Schema):
         scores = smoothness(windows)
         by_label = [scores[targets == each] for each in np.unique(targets)]
         faintest = min(np.quantile(each.max(axis=1), 0.25) for each in by_label)
-        floor = above_noise if faintest > above_noise else 0.8 * faintest
+        # Where every label is far smoother, the room's slow humidity must not pass for one.
+        floor = min(max(above_noise, min(0.55 * faintest, 1.5)), 0.97 * faintest)
         responsive = np.all([np.median(each, axis=0) > above_noise for each in by_label], axis=0)
         # A coarse ADC repeats itself when all is well, and more so when the signal is weak.
         stills = 2 * count_stills(windows).max(axis=0) + 3 + length // 30

@@ -8,7 +8,7 @@ import numpy as np
 from snuffle.data.timing import Floats
 from snuffle.features.gate import smoothness
 
-_FAINTEST = 0.75  # smoothness; white noise gives 0.58
+_FAINTEST = 0.95  # smoothness; white noise gives 0.58
 _NO_ODOUR = re.compile(r"(?i)\b(air|blank|none|nothing|empty|background)\b|^0$")
 _LEFT = 0.02  # of a response: a drift in three seconds that does not matter
 

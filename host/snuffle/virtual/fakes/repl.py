@@ -57,6 +57,8 @@ def serve(raw: bool) -> bool:
             if not source:
                 return raw
             _run(source, scope)
+        elif byte == b"\r" and not raw:
+            write(b"\r\n>>> ")
         elif raw and byte != _CTRL_C:
             source += byte
             continue
