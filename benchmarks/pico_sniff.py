@@ -29,7 +29,10 @@ def main() -> None:
         models = {name: snuffle.train(Path(folder, name))[0] for name in ("solvents", "liquors")}
         codes = {name: generate(model) for name, model in models.items()}
         write_installed(Path(folder, "flash"), load_board(), codes, "armv6m")
-        with emulated_pico(Path(sys.argv[1]), Path(folder, "flash")) as name, open_port(name) as port:
+        with (
+            emulated_pico(Path(sys.argv[1]), Path(folder, "flash")) as name,
+            open_port(name) as port,
+        ):
             link = Link(port, timeout_s=600)
             link.greet()
             answer = list(link.sniff(1))[-1][1]

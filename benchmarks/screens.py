@@ -77,7 +77,9 @@ def main() -> None:
                 shots += [sniffer.screen() > 0] * (text != "liquors")
     framed = [np.pad(np.pad(shot * 0.95, 3), 3, constant_values=1) for shot in shots]
     sheet = np.block([framed[:3], framed[3:]])
-    imsave(sys.argv[1], np.kron(sheet, np.ones((2, 2))), cmap="gray", metadata={"Software": "Snuffle"})
+    imsave(
+        sys.argv[1], np.kron(sheet, np.ones((2, 2))), cmap="gray", metadata={"Software": "Snuffle"}
+    )
 
 
 if __name__ == "__main__":

@@ -107,7 +107,7 @@ def test_export_writes_source_table_and_compiled_code(forest, tmp_path):
         ("sniff --port /dev/no-such-port", "does not exist"),
         ("flash --port /dev/no-such-port", "does not exist"),
         ("record new --labels a,b --port nonsense://", "cannot be opened"),
-        ("predict a.model a.model", "not UTF-8"),
+        ("predict a.model a.model", "save it as CSV UTF-8"),
         ("predict a.model few/gas00/0.csv", "has no channel ch4"),
         ("predict few/gas00/0.csv few/gas00/0.csv", "not a Snuffle model"),
         ("features gone.csv", "No such file"),

@@ -23,6 +23,15 @@ def terminal(sniffer):
         yield port
 
 
+@pytest.fixture(scope="module")
+def shared_terminal():
+    with (
+        snuffle.VirtualSniffer(speed=0) as sniffer,
+        serial.Serial(sniffer.port, timeout=10) as port,
+    ):
+        yield port
+
+
 def lines_until(port, *endings):
     lines = []
     while not (lines and lines[-1].startswith(endings)):
@@ -110,6 +119,15 @@ def test_mistakes_get_an_error_and_the_device_carries_on(terminal):
         noise = bytes(rng.choices(anything[: rng.choice([120, 251])], k=rng.randint(1, 60)))
         assert ask(terminal, b"@?" + noise + b"\n")[0].startswith("error ")
     assert ask(terminal, b"@info\n")[-1] == "ok"
+
+
+@given(st.binary(max_size=80) | st.text(" @\b\x7finfo-19", max_size=30).map(str.encode))
+def test_any_line_gets_one_reply_at_most_and_the_next_command_works(shared_terminal, typed):
+    line = b"@x" + bytes(byte for byte in typed if byte not in b"\x03\r\n")
+    shared_terminal.write(line + b"\r@help\r")
+    replies = lines_until(shared_terminal, "# help")
+    assert sum(each.startswith(("ok", "error ")) for each in replies) <= 1
+    assert lines_until(shared_terminal, "ok", "error")[-1] == "ok"
 
 
 def test_a_program_connects_to_a_device_left_streaming_and_half_typed(sniffer):

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from snuffle.api.diagnosing import doctor
     from snuffle.api.exporting import export_model
     from snuffle.api.flashing import flash
+    from snuffle.api.inspecting import inspect
     from snuffle.api.measuring import read_log, sniff
     from snuffle.api.pipelines import from_pipeline, load_windows
     from snuffle.api.recording import record
@@ -39,6 +40,7 @@ _HOMES = {
     "api.diagnosing": ("doctor",),
     "api.exporting": ("export_model",),
     "api.flashing": ("flash",),
+    "api.inspecting": ("inspect",),
     "api.measuring": ("read_log", "sniff"),
     "api.recording": ("record",),
     "api.pipelines": ("from_pipeline", "load_windows"),
@@ -80,6 +82,7 @@ __all__ = [
     "feature_table",
     "flash",
     "from_pipeline",
+    "inspect",
     "load_model",
     "load_windows",
     "predict",

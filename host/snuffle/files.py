@@ -8,21 +8,33 @@ from snuffle.errors import SnuffleError
 PathLike = str | os.PathLike[str]
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, errors: str = "strict") -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig", errors=errors)
     except UnicodeDecodeError:
         raise SnuffleError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
     except OSError as error:
         raise SnuffleError(f"cannot read {path}: {error.strerror}; check the path") from None
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def find_file(folder: Path, *names: str) -> Path:
+    """The first of the names that the folder holds, in any letter case; or else the first name."""
+    held = {
+        path.name.lower(): path for path in folder.glob(f"[{names[0][0]}{names[0][0].upper()}]*")
+    }
+    return next((held[name] for name in names if name in held), folder / names[0])
+
+
+def write_whole(path: Path, content: bytes, durable: bool = True) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            partial.write_bytes(content)
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                if durable:  # or a power cut could leave the new name on an empty file
+                    os.fsync(file.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from snuffle.api.ports import connect, wait_until_warm
-from snuffle.data.dataset import BLANKS_FOLDER
+from snuffle.data.listing import BLANKS_FOLDER
 from snuffle.data.plan import Plan
 from snuffle.data.settings import Exposure, Settings
 from snuffle.data.timing import Floats

@@ -1,5 +1,6 @@
 """features, predict and evaluate: from recordings to numbers and answers."""
 
+import logging
 from collections import defaultdict
 from dataclasses import asdict
 from pathlib import Path
@@ -9,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from snuffle.choices import Backend
-from snuffle.data.dataset import has_values, read_dataset
+from snuffle.data.dataset import read_dataset
+from snuffle.data.listing import has_values
 from snuffle.data.recording import read_recording
 from snuffle.data.settings import settings_for
 from snuffle.errors import SnuffleError
@@ -27,11 +29,14 @@ from snuffle.model.sniffs import sniff_recording
 from snuffle.progress import track
 from snuffle_firmware.protocol import OK
 
+log = logging.getLogger(__name__)
+
 
 def feature_table(
     file: PathLike,
     *,
     model: AnyModel | PathLike | None = None,
+    rate_hz: float | None = None,
     recipe: str | None = None,
     features: str | None = None,
     window: int | None = None,
@@ -44,7 +49,7 @@ def feature_table(
     """
     loaded = as_model(model) if model else None
     recording = read_recording(
-        file, settings_for(Path(file).parent, loaded.header.source if loaded else None)
+        file, settings_for(Path(file).parent, loaded.header.source if loaded else None, rate_hz)
     )
     quantity = features is None and has_values(Path(file).parent)
     options = {"recipe": recipe, "features": features, "window": window, "hop": hop, "band": band}
@@ -55,6 +60,8 @@ def feature_table(
     values = loaded.features(windows) if loaded else method.extract(windows)
     values[np.isnan(windows).any(axis=(1, 2))] = np.nan
     index = pd.Index(method.starts_s(recording), name="start_s")
+    recording.report_faults()
+    log.info("%s", recording.read_as)
     return pd.DataFrame(values, index, method.names(recording.channels))
 
 
@@ -62,6 +69,7 @@ def predict(model: AnyModel | PathLike, file: PathLike) -> dict[str, Any]:
     """The device's answer for a recording: the outcome that covers most of its time."""
     model = as_model(model)
     recording = read_recording(file, settings_for(Path(file).parent, model.header.source))
+    recording.report_faults()
     about = {"file": str(file), "simulated": recording.settings.simulated}
     if isinstance(model, QuantityModel):
         answer = model.measure(recording)

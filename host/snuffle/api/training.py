@@ -12,7 +12,9 @@ import numpy as np
 from snuffle.api.quantifying import train_quantity
 from snuffle.boards import DEFAULT_BOARD, Board, board_or_none
 from snuffle.choices import Target
-from snuffle.data.dataset import BLANKS_FOLDER, Dataset, find_manifest, read_dataset
+from snuffle.data.dataset import Dataset, read_dataset
+from snuffle.data.listing import BLANKS_FOLDER
+from snuffle.data.manifest import find_manifest
 from snuffle.data.timing import Floats
 from snuffle.errors import SnuffleError
 from snuffle.export.budget import check_fit, fullness, table_room
@@ -50,6 +52,7 @@ def train(
     board: PathLike = DEFAULT_BOARD,
     report: PathLike | bool = True,
     target: Target | None = None,
+    rate_hz: float | None = None,
     seed: int = 0,
 ) -> tuple[AnyModel, dict[str, Any]]:
     """Train on a folder of recordings. Returns the model and its held-out scores.
@@ -64,7 +67,7 @@ def train(
     page = report_path(report, Path(output) if output else None)
     if page and output and page.resolve() == Path(output).resolve():
         raise SnuffleError(f"the report would take the model's own name, {page}; end -o in .model")
-    data = read_dataset(dataset, target=target)
+    data = read_dataset(dataset, target=target, rate_hz=rate_hz)
     method = recipe_for(
         data.recordings,
         data.quantity,
@@ -87,7 +90,7 @@ def train(
         model, result = _train_labels(data, method, fit_to, page, seed)
     if output:
         model.save(output)
-    return model, result
+    return model, result | {"read_as": data.recordings[0].read_as}
 
 
 def _train_labels(

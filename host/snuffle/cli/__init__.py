@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import snuffle
-from snuffle.cli import devices, handheld, models, simulated, studies
+from snuffle.cli import datasets, devices, handheld, models, simulated, studies
 
 app = typer.Typer(
     help="A handheld electronic nose: record, train, flash and sniff. Start with: snuffle demo",
@@ -21,6 +21,7 @@ app = typer.Typer(
 for command in (
     simulated.demo,
     devices.record,
+    datasets.inspect,
     models.train,
     devices.flash,
     devices.sniff,
@@ -29,7 +30,7 @@ for command in (
     models.predict,
     studies.compare,
     studies.search,
-    models.features,
+    datasets.features,
     models.export,
     handheld.doctor,
     handheld.log,
@@ -55,6 +56,7 @@ def _options(
     ] = False,
 ) -> None:
     logging.basicConfig(format="note: %(message)s")
+    logging.getLogger("snuffle").setLevel(logging.INFO)
 
 
 def main() -> None:

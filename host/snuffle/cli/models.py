@@ -1,13 +1,12 @@
 """Commands that work on recordings and models."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import snuffle
-from snuffle.choices import ClassifierName, Target
+from snuffle.choices import ClassifierName
 from snuffle.cli import options
 from snuffle.cli.options import parse_band, show
 from snuffle.report.text import amount, describe_pass_rate, describe_reading, describe_settings
@@ -32,9 +31,8 @@ def train(
         Path | None, Option(help="The HTML report's path.  [default: beside the model]")
     ] = None,
     no_report: options.NoReport = False,
-    target: Annotated[
-        Target | None, Option(help="Which to learn, if the manifest has both.")
-    ] = None,
+    target: options.Target = None,
+    rate_hz: options.Rate = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -52,6 +50,7 @@ def train(
         board=board,
         report=not no_report and (report or True),
         target=target,
+        rate_hz=rate_hz,
         seed=seed,
     )
     show(
@@ -62,6 +61,7 @@ def train(
         f"Blanks:     {result['blanks_named']:.0%} of their sniffs get a label; air the room"
         if result.get("blanks_named")
         else "",
+        f"Read:       {result['read_as']}",
         f"Model:      {describe_settings(result['settings'])}"
         + f"; the best of {result.get('candidates')}" * (result.get("candidates", 1) > 1),
         f"Size:       {result['n_features']} features"
@@ -171,33 +171,6 @@ def predict(
         if outcomes := [each["answer"] or each["status"] for each in result.get("sniffs", ())]:
             outcome += f", in {outcomes.count(outcome)} of {len(outcomes)} sniffs"
         show(result, as_json, f"{file}: {outcome}")
-
-
-def features(
-    file: Annotated[Path, Argument(metavar="FILE", help="A recording.")],
-    model: Annotated[Path | None, Option(help="The features that this model takes.")] = None,
-    recipe: options.Recipe = None,
-    features: options.Features = None,
-    window: options.Window = None,
-    hop: options.Hop = None,
-    band: options.Band = None,
-    as_json: options.Json = False,
-) -> None:
-    """Print a recording's features: a CSV row a window or cycle."""
-    table = snuffle.feature_table(
-        file,
-        model=model,
-        recipe=recipe,
-        features=features,
-        window=window,
-        hop=hop,
-        band=parse_band(band),
-    )
-    if as_json:
-        rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
-        print(json.dumps({"names": list(table), "start_s": list(table.index), "rows": rows}))
-    else:
-        print(table.to_csv(index=False, lineterminator="\n"), end="")
 
 
 def export(

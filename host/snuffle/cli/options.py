@@ -53,6 +53,12 @@ Features = Annotated[
 Backend = Annotated[
     choices.Backend, Option(help="viper: fixed point, and fast. m2cgen: readable, in floats.")
 ]
+Rate = Annotated[
+    float | None, Option("--rate", metavar="HZ", help="For files that do not say, or not clearly.")
+]
+Target = Annotated[
+    choices.Target | None, Option(help="Which to use, if the manifest has labels and values.")
+]
 NoReport = Annotated[bool, Option("--no-report", help="Write no report.")]
 Window = Annotated[int | None, Option(help="Samples in a window.  [default: 60]")]
 Hop = Annotated[int | None, Option(help="Samples between windows.  [default: the window]")]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snuffle.data.settings import SETTINGS_FILE, Settings
+from snuffle.data.settings import GIVE_RATE, SETTINGS_FILE, Settings
 from snuffle.data.table import Table
 from snuffle.errors import SnuffleError
 
@@ -13,12 +13,18 @@ MIN_CHANNELS, MAX_CHANNELS = 2, 16
 
 # Names are compared as lower-case words: "Time (s)" is "time s".
 _TIME = re.compile(
-    r"(t|time ?(stamp)?|date ?(time)?|elapsed( time)?|seconds|millis)( ?(s|sec|seconds|ms|us|min))?"
+    r"(t|time ?(stamp)?|date ?(time)?|(elapsed|unix|epoch|relative|up)( ?time)?|time elapsed|clock"
+    r"|secs?|seconds|ms|millis|milliseconds|micros)"
+    r"( in)?( ?(s|secs?|seconds|ms|msec|millis|milliseconds|us|μs|ns|min|minutes|h|utc))?"
 )
 _CONTEXT = re.compile(
-    r"(rel(ative)? |ambient |air )?(rh|hum|humid|humidity|temp|temperature|pressure)( .*)?"
+    r"\b(rh|hum|humi|humid|humidity|temp[cfk]?|temperature|pressure|press|pres|baro|altitude"
+    r"|dew ?point|t (deg ?)?[cf])\d*\b"
 )
-_INDEX = re.compile(r"|index|sample|samples|n|no|nr|row|id|unnamed \d+")
+_INDEX = re.compile(
+    r"|index|idx|(sample|row|line)s?( (no|nr|number|index))?|n|no|nr|id|count|counter|seq|sequence"
+    r"|unnamed \d+|label|class|target"
+)
 
 
 @dataclass(frozen=True)
@@ -28,13 +34,23 @@ class Columns:
     context: list[int]
     channels: list[int]
 
+    def describe(self) -> str:
+        """What was taken for what."""
+        time = [] if self.time is None else [self.time]
+        rest = sorted(set(range(len(self.names))) - {*time, *self.context, *self.channels})
+        parts = {"time": time, "channels": self.channels, "context": self.context, "unused": rest}
+        listed = {
+            part: ", ".join(filter(None, (self.names[n] for n in of))) for part, of in parts.items()
+        }
+        return "; ".join(f"{part}: {names}" for part, names in listed.items() if names)
+
 
 def words(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", name.casefold()))
+    return " ".join(re.findall(r"[^\W_]+", name.casefold().replace("\ufffd", "")))
 
 
 def is_context(name: str) -> bool:
-    return bool(_CONTEXT.fullmatch(words(name)))
+    return bool(_CONTEXT.search(words(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name))))
 
 
 def assign_columns(table: Table, settings: Settings) -> Columns:
@@ -44,6 +60,10 @@ def assign_columns(table: Table, settings: Settings) -> Columns:
     rest = [column for column in range(len(names)) if column not in wanted]
     times = [column for column in rest if _TIME.fullmatch(keys[column])]
     context = [column for column in rest if is_context(names[column])]
+    for column in [each for each in times if keys[each] == "t" and not _rises(table, each)]:
+        times.remove(column)  # T for temperature
+        context.append(column)
+    times.sort(key=lambda column: (not keys[column].startswith("date"), _rises(table, column)))
     channels = wanted or [
         column
         for column in rest
@@ -52,9 +72,10 @@ def assign_columns(table: Table, settings: Settings) -> Columns:
         and not table.is_text(column)
     ]
     if not wanted:
-        for column in channels:
+        timed = bool(times or settings.rate_hz)
+        channels = [each for each in channels if not _is_counter(table, each, names[each], timed)]
+        for column in channels[:MAX_CHANNELS]:
             _find(table, names, names[column])
-            _refuse_counter(table, column, names[column])
     if not MIN_CHANNELS <= len(channels) <= MAX_CHANNELS:
         raise SnuffleError(
             f"{table.path} has {len(channels)} channels, and Snuffle takes {MIN_CHANNELS} to "
@@ -92,11 +113,23 @@ def _find(table: Table, names: tuple[str, ...], channel: str) -> int:
     return found[0]
 
 
-def _refuse_counter(table: Table, column: int, name: str) -> None:
+def _rises(table: Table, column: int) -> bool:
+    cells = table.cells[column].dropna()
+    steps = np.sign(np.diff(cells.rank()))
+    return bool(len(steps) and np.mean(steps > 0) > 0.9)
+
+
+def _is_counter(table: Table, column: int, name: str, timed: bool) -> bool:
     """A clock taken for a channel would let a model tell recordings apart without smelling."""
-    steps = np.diff(table.numbers(column, name))
-    if len(steps) > 10 and steps[0] > 0 and np.allclose(steps, steps[0], rtol=1e-3, atol=0):
+    steps = np.diff(table.numbers(column, name, quiet=True))
+    if len(steps := steps[~np.isnan(steps)]) < 10 or (step := np.median(steps)) <= 0:
+        return False
+    clock = np.mean(np.abs(steps - step) < 0.3 * step) > 0.9 and not (timed and column)
+    if not (clock or np.mean(np.abs(steps - step) < 1e-3 * step) > 0.9):
+        return False
+    if not timed:
         raise SnuffleError(
             f"{table.path}: column {column + 1} ({name}) rises in even steps, like a clock or a "
-            f"counter; name it time_s or index, or list the channels in {SETTINGS_FILE}"
+            f"counter; name it time_s or time_ms, or {GIVE_RATE}"
         )
+    return True

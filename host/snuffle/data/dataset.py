@@ -7,22 +7,18 @@ import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import get_args
 
 from snuffle.choices import Target
 from snuffle.data.columns import is_context, words
 from snuffle.data.dates import read_dates
-from snuffle.data.manifest import MANIFEST_FILE, Row, read_manifest
+from snuffle.data.listing import list_recordings, locate
+from snuffle.data.manifest import MANIFEST_FILE, Row, find_manifest
 from snuffle.data.recording import Recording, read_recording
 from snuffle.data.settings import SETTINGS_FILE, Settings, settings_for
 from snuffle.errors import SnuffleError
 from snuffle.files import PathLike
 from snuffle.progress import track
 from snuffle_firmware.protocol import same_rate
-
-BLANKS_FOLDER, REJECTED_FOLDER = "blanks", "rejected"  # that record makes
-_TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".log"}
-_NOT_RECORDINGS = ("readme", "license", "licence", "notes")
 
 
 @dataclass(frozen=True)
@@ -34,6 +30,10 @@ class Entry:
     recorded_at: datetime | None
     context: dict[str, float]  # humidity, temperature and pressure
     device: str = ""
+
+    @property
+    def title(self) -> str:
+        return self.label or f"{self.value:g} {self.recording.settings.unit or ''}".strip()
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,15 @@ class Dataset:
 
 def name_key(name: str) -> str:
     """Labels and groups that differ only in case or spacing are one."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    plain = unicodedata.normalize("NFKC", name).translate(dict.fromkeys((0x200B, 0xFEFF)))
+    return " ".join(plain.casefold().split())
 
 
 def read_dataset(
-    folder: PathLike, model: Settings | None = None, target: Target | None = "label"
+    folder: PathLike,
+    model: Settings | None = None,
+    target: Target | None = "label",
+    rate_hz: float | None = None,
 ) -> Dataset:
     """Read every recording. A model's settings supply what the dataset's own leave out.
 
@@ -77,46 +81,30 @@ def read_dataset(
     folder = Path(folder)
     if not folder.is_dir():
         raise SnuffleError(f"{folder} is not a folder; give the folder that holds the recordings")
-    settings = settings_for(folder, model)
+    settings = settings_for(folder, model, rate_hz)
     spellings: dict[str, str] = {}
     entries: list[Entry] = []
-    rows = _list_recordings(folder, target)
+    rows = list_recordings(folder, target)
     dates = read_dates([row.get("recorded_at", "") for row in rows], str(find_manifest(folder)))
     for row, date in zip(track(rows, "Reading"), dates, strict=True):
-        path = folder / row["file"].replace("\\", "/")
-        recording = read_recording(path, settings)
+        recording = read_recording(locate(folder, row["file"]), settings)
         if entries:
             recording = _match(recording, entries[0].recording, settings)
-        label = spellings.setdefault(name_key(row["label"]), row["label"])
+        label = spellings.setdefault(name_key(row["label"]), " ".join(row["label"].split()))
         value = _number(row, settings.unit or "") if row["value"] else None
         group, context = name_key(row.get("group", "")), recording.context | _context(row)
         entries.append(Entry(recording, label, value, group, date, context, row.get("device", "")))
+    _refuse_contradictions(entries)
     return Dataset(folder, entries)
 
 
-def files_in_label_folders(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.glob("*/**/*")
-        if path.suffix.lower() in _TABLE_SUFFIXES
-        and not path.name.lower().startswith(_NOT_RECORDINGS)
-        and not any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
-    )
-
-
-def find_manifest(folder: Path) -> Path:
-    """Manifest.CSV counts too: passing it over would silently lose its groups."""
-    found = [path for path in folder.glob("*") if path.name.lower() == MANIFEST_FILE]
-    return found[0] if found else folder / MANIFEST_FILE
-
-
-def has_values(folder: Path) -> bool:
-    manifest = find_manifest(folder)
-    return manifest.exists() and _targets(read_manifest(manifest)) == ["value"]
-
-
-def _targets(rows: list[Row]) -> list[Target]:
-    return [name for name in get_args(Target) if any(row.get(name) for row in rows)]
+def _refuse_contradictions(entries: list[Entry]) -> None:
+    titles: dict[Path, str] = {}
+    for entry in entries:
+        if (title := titles.setdefault(entry.recording.path, entry.title)) != entry.title:
+            raise SnuffleError(
+                f"{entry.recording.path} is listed as {title} and as {entry.title}; remove one"
+            )
 
 
 def _context(row: Row) -> dict[str, float]:
@@ -139,39 +127,11 @@ def _number(row: Row, unit: str) -> float:
     )
 
 
-def _list_recordings(folder: Path, target: Target | None) -> list[Row]:
-    """Rows with a file, and one of label and value; the other is empty."""
-    manifest = find_manifest(folder)
-    if manifest.exists():
-        rows = read_manifest(manifest)
-    else:
-        paths = [path.relative_to(folder) for path in files_in_label_folders(folder)]
-        rows = [{"file": path.as_posix(), "label": path.parts[0].strip()} for path in paths]
-    if not rows:
-        raise SnuffleError(
-            f"{folder} has no recordings; list them in {MANIFEST_FILE}, "
-            "or put them in one sub-folder a label"
-        )
-    found = _targets(rows)
-    if not target and len(found) > 1:
-        raise SnuffleError(f"{manifest} has labels and values; choose one with --target")
-    target = target or (found or ["label"])[0]
-    if target not in found:
-        raise SnuffleError(
-            f"this needs a {target} for each recording, and {folder} has none; "
-            f"give them in a {target} column of {MANIFEST_FILE}"
-        )
-    for row in rows:
-        if not (row.get("file") and row.get(target)):
-            raise SnuffleError(
-                f"{manifest}: the row {','.join(row.values())} lacks a file or a {target}; "
-                "fill it in, or remove the row"
-            )
-    return [row | {"label": "", "value": "", target: row[target]} for row in rows]
-
-
 def _match(recording: Recording, first: Recording, settings: Settings) -> Recording:
     """The recording with the first one's channels in the first one's order."""
+    if not same_rate(recording.rate_hz, first.rate_hz):  # a near one is resampled
+        settings = settings.model_copy(update={"rate_hz": first.settings.rate_hz})
+        recording = read_recording(recording.path, settings)
     if not same_rate(recording.rate_hz, first.rate_hz):
         raise SnuffleError(
             f"{recording.path} is at {recording.rate_hz:g} Hz, but {first.path} is at "

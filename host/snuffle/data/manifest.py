@@ -6,8 +6,9 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from snuffle.data.formats import WORKBOOKS, workbook_lines
 from snuffle.errors import SnuffleError
-from snuffle.files import read_text, write_whole
+from snuffle.files import find_file, read_text, write_whole
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -15,13 +16,29 @@ if TYPE_CHECKING:
 MANIFEST_FILE = "manifest.csv"
 Row = dict[str, str]
 
+_SPELLINGS = {
+    "file": ("files", "filename", "file_name", "path", "filepath", "file_path"),
+    "label": ("labels", "class"),
+    "value": ("values",),
+    "group": ("groups", "group_id"),
+    "recorded_at": ("recordedat", "recorded", "date", "datetime", "date_time", "timestamp"),
+}
 # A spreadsheet would run such a cell as a formula; an apostrophe in front keeps it text.
 _FORMULA = re.compile(r"(?!-\d*\.?\d+(e-?\d+)?$)'*[=+\-@]")
 
 
+def find_manifest(folder: Path) -> Path:
+    """However it was saved: passing it over would silently lose its groups."""
+    suffixes = (".csv", ".tsv", ".txt", ".csv.txt", ".csv.csv", *WORKBOOKS)
+    return find_file(folder, *(f"manifest{suffix}" for suffix in suffixes))
+
+
 def read_manifest(path: Path) -> list[Row]:
     """Rows by lower-case column name. Lines above the header are passed over."""
-    lines = read_text(path).splitlines(keepends=True)
+    if path.suffix.lower() in WORKBOOKS:
+        lines = [line for _, line in workbook_lines(path)]
+    else:
+        lines = io.StringIO(read_text(path)).readlines()
     try:
         for start, line in enumerate(lines):
             for separator in ",;\t|":
@@ -51,10 +68,13 @@ def _reader(lines: list[str], separator: str) -> "Reader":
 
 
 def _column_name(cell: str) -> str:
-    return "_".join(cell.lower().replace("-", " ").split())
+    name = "_".join(re.findall(r"[^\W_]+", re.sub(r"[(\[].*", "", cell.lower())))
+    return next((plain for plain, others in _SPELLINGS.items() if name in others), name)
 
 
 def _rows(path: Path, header: list[str], lines: list[str], start: int, separator: str) -> list[Row]:
+    if twice := [name for name in _SPELLINGS if header.count(name) > 1]:
+        raise SnuffleError(f"{path} has two columns for {twice[0]}; rename one")
     rows = []
     reader = _reader(lines[start:], separator)
     for cells in reader:
@@ -64,7 +84,10 @@ def _rows(path: Path, header: list[str], lines: list[str], start: int, separator
                 f"{path}, line {start + reader.line_num}: more cells than the header has; "
                 f'put text that contains "{separator}" in double quotes'
             )
-        if any(cells) and not cells[0].startswith("#"):
+        comment = (
+            cells[:1] and cells[0].startswith("#") and (header[0] == "file" or not any(cells[1:]))
+        )
+        if any(cells) and not comment and list(map(_column_name, cells)) != header:
             plain = [cell.removeprefix("'") if _FORMULA.match(cell) else cell for cell in cells]
             rows.append({name: cell for name, cell in zip(header, plain, strict=False) if name})
     return rows

@@ -1,6 +1,7 @@
 """One recording: evenly spaced samples of each channel."""
 
 import hashlib
+import logging
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,12 +9,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from snuffle.data.columns import assign_columns, words
-from snuffle.data.settings import SETTINGS_FILE, Settings, settings_for
-from snuffle.data.table import read_table
+from snuffle.data.columns import Columns, assign_columns, words
+from snuffle.data.settings import GIVE_RATE, Settings, settings_for
+from snuffle.data.table import Table, read_table
 from snuffle.data.timing import Floats, average_down, onto_grid, read_seconds
 from snuffle.errors import SnuffleError
 from snuffle.files import PathLike
+
+log = logging.getLogger(__name__)
+
+_MOST_NOTES = 3
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,14 @@ class Recording:
     samples: Floats  # (time, channel); NaN where a sample is missing
     context: dict[str, float]  # mean humidity, temperature and pressure, by column
     settings: Settings  # how to read another file like this one
+    read_as: str = ""  # which column was taken for what
+    notes: tuple[str, ...] = ()  # of lines that gave no sample
+
+    def report_faults(self) -> None:
+        if self.notes:
+            more = f"; and {len(self.notes) - _MOST_NOTES} more" * (len(self.notes) > _MOST_NOTES)
+            listed = "; ".join(self.notes[:_MOST_NOTES])
+            log.warning("%s, %s%s. Windows there are left out", self.path, listed, more)
 
     @cached_property
     def digest(self) -> str:
@@ -53,22 +66,50 @@ def read_recording(path: PathLike, settings: Settings | None = None) -> Recordin
     columns = assign_columns(table, settings)
     names = columns.names
     samples = np.column_stack([table.numbers(each, names[each]) for each in columns.channels])
+    for each in np.array(columns.channels)[np.isnan(samples).all(axis=0)]:
+        raise SnuffleError(
+            f"{path}: channel {names[each]} is empty; remove the file, or the channel"
+        )
+    _drop_cut_ends(table, columns, samples)
     if columns.time is not None:
         seconds = read_seconds(table, columns.time, names[columns.time], settings.rate_hz)
-        samples, file_hz = onto_grid(table, seconds, samples)
+        if columns.time == 0 and _jumps(seconds):
+            table.note(table.cells.index[0], "it is cut off")
+            seconds[0] = np.nan
+        samples, file_hz = onto_grid(table, seconds, samples, settings.rate_hz)
     elif settings.rate_hz:
         file_hz = settings.rate_hz
     else:
-        raise SnuffleError(
-            f"{path} has no time column; name one time_s, or set rate_hz in {SETTINGS_FILE}"
-        )
+        raise SnuffleError(f"{path} has no time column; name one time_s, or {GIVE_RATE}")
     context = {
-        words(names[each]): _mean(table.numbers(each, names[each])) for each in columns.context
+        words(names[each]): _mean(table.numbers(each, names[each], True))
+        for each in columns.context
     }
     channels = settings.channels or tuple(names[each] for each in columns.channels)
     found = {"rate_hz": file_hz, "columns": names, "channels": channels}
     samples, rate_hz = average_down(samples, file_hz)
-    return Recording(path, channels, rate_hz, samples, context, settings.model_copy(update=found))
+    read_as = f"{columns.describe()}; {file_hz:g} Hz" + f", averaged to {rate_hz:.4g}" * (
+        rate_hz != file_hz
+    )
+    notes = tuple(f"line {line}: {fault}" for line, fault in sorted(table.faults.items()))
+    settings = settings.model_copy(update=found)
+    return Recording(path, channels, rate_hz, samples, context, settings, read_as, notes)
+
+
+def _jumps(values: Floats) -> bool:
+    """Whether the first value is far from the second, as none of the next few is."""
+    steps = np.abs(np.diff(values[:30]))
+    return bool(len(steps) > 10 and steps[0] > 10 * np.fmax.reduce(steps[1:]) > 0)
+
+
+def _drop_cut_ends(table: Table, columns: Columns, samples: Floats) -> None:
+    """A serial log may begin or end within a number, which leaves the row with all of its cells."""
+    for row, column in ((0, 0), (-1, len(columns.names) - 1)):
+        if column in columns.channels and not (row == 0 and table.header):
+            values = samples[:, columns.channels.index(column)]
+            if _jumps(values[::-1] if row else values):
+                table.note(table.cells.index[row], "it is cut off")
+                samples[row] = np.nan
 
 
 def _mean(values: Floats) -> float:

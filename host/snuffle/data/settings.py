@@ -1,13 +1,17 @@
 """dataset.toml: what a recording's own file does not say."""
 
+import math
 from pathlib import Path
 from typing import Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
+from snuffle.errors import SnuffleError
+from snuffle.files import find_file
 from snuffle.schema import Schema, read_toml
 
 SETTINGS_FILE = "dataset.toml"
+GIVE_RATE = f"give --rate, or rate_hz in {SETTINGS_FILE}"
 
 
 class Exposure(Schema):
@@ -72,10 +76,17 @@ class Settings(Schema):
         )
 
 
-def settings_for(folder: Path, model: Settings | None = None) -> Settings:
+def settings_for(
+    folder: Path, model: Settings | None = None, rate_hz: float | None = None
+) -> Settings:
     """The dataset.toml of a folder or, since a label's folder has none, of its parent."""
-    for path in (folder / SETTINGS_FILE, folder.absolute().parent / SETTINGS_FILE):
-        if path.is_file():
+    if rate_hz is not None and not 0 < rate_hz < math.inf:
+        raise SnuffleError("--rate must be above 0")
+    settings = model.model_copy(update={"simulated": False}) if model else Settings()
+    for each in (folder, folder.absolute().parent):
+        # Notepad adds its own suffix.
+        if (path := find_file(each, SETTINGS_FILE, f"{SETTINGS_FILE}.txt")).is_file():
             settings = read_toml(path, Settings)
-            return settings.completed_by(model) if model else settings
-    return model.model_copy(update={"simulated": False}) if model else Settings()
+            settings = settings.completed_by(model) if model else settings
+            break
+    return settings.model_copy(update={"rate_hz": rate_hz}) if rate_hz else settings

@@ -3,23 +3,31 @@
 import csv
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from snuffle.data.formats import read_lines
 from snuffle.errors import SnuffleError
-from snuffle.files import read_text
 
-MAX_FILE_BYTES = 500_000_000
 _SPACES = " "
 _SEPARATORS = ("\t", ";", ",", "|", _SPACES)
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
-_STAMP = re.compile(r"\d+[-:/.]\d+[-:/.]\d")
+_STAMP = re.compile(
+    r"\d+[-:/.]\d+[-:/.]\d|\d+:\d\d|\d+[- ][A-Za-z]{3,9}[- ]\d|[-+]?\d+([., ]\d{3})+[.,]\d"
+)
 _BLANK = re.compile(r"[\s,;|\"]*(#.*)?")
 _PROBE_LINES = 20
+_MOST_COLUMNS = 1000
+_MOST_SPOILT = 0.2  # any more, and it is not a few bad lines
+_GROUPED = {
+    ".": r"^[-+]?\d{1,3}(?:[, '\u00a0]\d{3})+\.\d+$",
+    ",": r"^[-+]?\d{1,3}(?:[. '\u00a0]\d{3})+,\d+$",
+}
 
 
 @dataclass(frozen=True)
@@ -28,28 +36,39 @@ class Table:
     header: list[str] | None
     cells: pd.DataFrame  # columns by position, indexed by line number
     decimal: str
+    faults: dict[int, str] = field(default_factory=dict)  # by line
 
-    def numbers(self, column: int, name: str) -> NDArray[np.float64]:
-        """A column as floats; empty cells are NaN, and text is an error."""
+    def note(self, line: int, fault: str) -> None:
+        self.faults.setdefault(int(line), fault)
+
+    def numbers(self, column: int, name: str, quiet: bool = False) -> NDArray[np.float64]:
+        """A column as floats. A cell that is empty or not a number is NaN, and is noted."""
         cells = self.cells[column]
         if not pd.api.types.is_numeric_dtype(cells):
-            text = cells.astype("string").str.strip().replace("", None)
-            cells = pd.to_numeric(text.str.replace(self.decimal, "."), errors="coerce")
+            text = cells.astype("string").str.strip().replace("", None).str.replace("\u2212", "-")
+            text = text.mask(
+                text.str.match(_GROUPED[self.decimal], na=False),
+                text.str.replace(rf"[^-\d{self.decimal}]", "", regex=True),
+            )
+            mixed = text.str.contains(r"\.\d{3}$", na=False) & (self.decimal == ",")
+            cells = pd.to_numeric(text.mask(mixed).str.replace(self.decimal, "."), errors="coerce")
             wrong = text[cells.isna() & text.notna()]
-            if len(wrong):
-                raise SnuffleError(
-                    f"{self.path}, line {wrong.index[0]}: {wrong.iloc[0][:40]!r} in column {name} "
-                    "is not a number; correct it, or leave the cell empty"
-                )
+            for line, cell in () if quiet else zip(wrong.index, wrong, strict=True):
+                fault = f"{cell[:40]!r} in column {name} is not a number"
+                if len(wrong) > _MOST_SPOILT * len(cells):
+                    raise SnuffleError(f"{self.path}, line {line}: {fault}; save plain numbers")
+                self.note(line, fault)
         values = cells.to_numpy(np.float64, na_value=np.nan)
+        for line in () if quiet else self.cells.index[~np.isfinite(values)]:
+            self.note(line, f"column {name} has no number")
         return np.where(np.isfinite(values), values, np.nan)
 
     def is_text(self, column: int) -> bool:
-        """Whether a column holds no number at all, such as a label, a note or nothing."""
+        """Whether a column is not one of numbers, but a label, a note or nothing."""
         cells = self.cells[column]
         if pd.api.types.is_numeric_dtype(cells):
             return bool(cells.isna().all())
-        return not cells.astype("string").str.contains(r"^\W*\d").any()
+        return bool(cells.dropna().astype("string").str.contains(r"^\W*\d").mean() < 0.5)
 
 
 def split_line(line: str, separator: str) -> list[str]:
@@ -60,12 +79,8 @@ def split_line(line: str, separator: str) -> list[str]:
 
 
 def read_table(path: Path) -> Table:
-    if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
-        raise SnuffleError(f"{path} is over {MAX_FILE_BYTES // 10**6} MB; split it into recordings")
     numbered = [
-        (number, line)
-        for number, line in enumerate(read_text(path).split("\n"), 1)
-        if line[:1].isdigit() or not _BLANK.fullmatch(line)
+        each for each in read_lines(path) if each[1][:1].isdigit() or not _BLANK.fullmatch(each[1])
     ]
     try:
         return _parse(path, [number for number, _ in numbered], [line for _, line in numbered])
@@ -83,32 +98,68 @@ def _parse(path: Path, numbers: list[int], lines: list[str]) -> Table:
             "and a column for each of at least 2 channels"
         )
     rows = [split_line(line, separator) for line in probe]
-    width = max(map(len, rows))
-    first, header = _find_start(lines, separator, max(rows, key=_count_values))
-    width = max(width, len(header or ()))
-    decimal = "," if any("," in c and _NUMBER.fullmatch(c) for row in rows for c in row) else "."
-    try:
-        cells = pd.read_csv(
-            io.StringIO("\n".join([separator.join(["0"] * width), *lines[first:]])),
-            sep=r"\s+" if separator == _SPACES else separator,
-            names=range(width),
-            header=0,
-            decimal=decimal,
-            skipinitialspace=True,
-            low_memory=False,
+    usual = mode(map(len, rows))
+    typical = max((row for row in rows if len(row) == usual), key=_count_values)
+    if not _count_values(typical) or usual > _MOST_COLUMNS:
+        raise pd.errors.ParserError(
+            f"its rows have {usual} cells, {_count_values(typical)} numbers"
         )
-        if not isinstance(cells.index, pd.RangeIndex) or len(cells) != len(lines) - first:
-            raise pd.errors.ParserError("its rows are uneven, or a quotation mark is not closed")
-    except pd.errors.ParserError:
-        for number, line in zip(numbers[first:], lines[first:], strict=True):
-            if len(split_line(line, separator)) > width:
-                raise SnuffleError(
-                    f"{path}, line {number}: more than the {width} cells of the other rows; "
-                    "correct or remove that line"
-                ) from None
-        raise
-    cells.index = pd.Index(numbers[first:])
-    return Table(path, header, cells, decimal)
+    first, header = _find_start(lines, separator, typical)
+    width, numbers, lines = max(usual, len(header or ())), numbers[first:], lines[first:]
+    commas = [
+        cell for row in rows for cell in row if re.fullmatch(r"[-+]?[\d. ]*,\d+([eE].*)?", cell)
+    ]
+    decimal = "," if commas else "."
+    if commas and all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for cell in commas):
+        decimal = _decide_decimal(path, commas[0], rows)
+    faults = _even_out(lines, numbers, separator, typical, width)
+    if len(faults) > max(2, _MOST_SPOILT * len(lines)):
+        line, fault = next(iter(faults.items()))
+        raise SnuffleError(f"{path}, line {line}: {fault}, as do many more; save it as CSV again")
+    cells = pd.read_csv(
+        io.StringIO("\n".join([separator.join(["0"] * width), *lines])),
+        sep=r"\s+" if separator == _SPACES else separator,
+        names=range(width),
+        header=0,
+        decimal=decimal,
+        skipinitialspace=True,
+        low_memory=False,
+    )
+    if not lines or not isinstance(cells.index, pd.RangeIndex) or len(cells) != len(lines):
+        raise pd.errors.ParserError("its rows are uneven")
+    cells.index = pd.Index(numbers)
+    return Table(path, header, cells, decimal, faults)
+
+
+def _decide_decimal(path: Path, cell: str, rows: list[list[str]]) -> str:
+    """For a file whose commas could all be thousands separators."""
+    if any(re.fullmatch(r"[-+]?\d+(\.\d+)?", each) for row in rows for each in row[1:]):
+        raise SnuffleError(
+            f"{path}: {cell} may have a decimal comma or a thousands separator; save the numbers "
+            "with no thousands separators, or with a decimal point"
+        )
+    return ","
+
+
+def _even_out(
+    lines: list[str], numbers: list[int], separator: str, typical: list[str], width: int
+) -> dict[int, str]:
+    """Empty the rows that were cut short or ran together, and drop notes at the ends of others."""
+    needed = 1 + max(column for column, cell in enumerate(typical) if _is_value(cell))
+    faults = {}
+    for index, line in enumerate(lines):
+        count = len(line.split()) if separator == _SPACES else line.count(separator) + 1
+        if count == len(typical) and '"' not in line:
+            continue
+        cells = split_line(line, separator)
+        if len(cells) < needed or line.count('"') % 2 or _count_values(cells[width:]):
+            faults[numbers[index]] = f"it has {len(cells)} cells where others have {len(typical)}"
+            lines[index] = separator.join(["nan"] * width)
+        elif len(cells) > width:
+            lines[index] = separator.join(
+                '"' + cell.replace('"', '""') + '"' for cell in cells[:width]
+            )
+    return faults
 
 
 def _is_value(cell: str) -> bool:
@@ -135,7 +186,13 @@ def _find_start(
         cells = split_line(line, separator)
         found = [cells[column] for column in values if column < len(cells) and cells[column]]
         if found and all(map(_is_value, found)) and (header or len(cells) > values[-1]):
-            return index, header
+            # A serial log may begin within a line, which still counts as a sample's time.
+            cut = (
+                not header
+                and index == 1
+                and len(before := split_line(lines[0], separator)) < len(typical)
+            )
+            return index - bool(cut and all(map(_NUMBER.fullmatch, before[1:] or before))), header
         if len(found) < len(values) - 1 or len(cells) <= values[-1]:
             header = None if header is None or not _count_values(found) else header
         elif header is None or len(cells) != len(header):

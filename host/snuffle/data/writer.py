@@ -15,8 +15,15 @@ import numpy as np
 from pydantic import ValidationError
 
 from snuffle.choices import Target
-from snuffle.data.dataset import REJECTED_FOLDER, files_in_label_folders, find_manifest, name_key
-from snuffle.data.manifest import as_text, read_manifest, write_manifest
+from snuffle.data.dataset import name_key
+from snuffle.data.listing import REJECTED_FOLDER, find_tables
+from snuffle.data.manifest import (
+    MANIFEST_FILE,
+    as_text,
+    find_manifest,
+    read_manifest,
+    write_manifest,
+)
 from snuffle.data.settings import SETTINGS_FILE, Exposure, Settings
 from snuffle.data.timing import Floats
 from snuffle.errors import SnuffleError
@@ -71,11 +78,12 @@ class DatasetWriter:
         self._channels = channels
         self._rate_hz = rate_hz
         self._manifest = find_manifest(self.folder)
+        if self._manifest.name.lower() != MANIFEST_FILE:
+            raise SnuffleError(f"cannot add to {self._manifest}; save it as {MANIFEST_FILE}")
         self._rows = read_manifest(self._manifest) if self._manifest.exists() else []
-        if not self._manifest.exists() and files_in_label_folders(self.folder):
+        if not self._manifest.exists() and find_tables(self.folder):
             raise SnuffleError(
-                f"{self.folder} has recordings in sub-folders, which a manifest would hide; "
-                "use a new folder"
+                f"{self.folder} has recordings that a manifest would hide; use a new folder"
             )
         if self._rows and target not in self._rows[0]:
             raise SnuffleError(f"{self._manifest} has no {target} column; use a new folder")

@@ -74,6 +74,6 @@ def write_installed(
     bundles = bundles_for(board, models, arch)
     for bundle in bundles:
         for name, content in bundle.files.items():
-            write_whole(folder / bundle.folder / name, content)
+            write_whole(folder / bundle.folder / name, content, durable=False)
     write_whole(folder / ACTIVE_FILE, " ".join(bundle.folder for bundle in bundles).encode())
     write_whole(folder / LOADER_FILE, loader())

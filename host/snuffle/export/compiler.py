@@ -31,7 +31,8 @@ def _compile(name: str, source: bytes, arch: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "module.py")
         path.write_bytes(source)
-        options = [f"-march={arch}", "-X", "heapsize=64000000", "-s", name, str(path)]
+        # -O3 leaves out line numbers, which would take a tenth of the firmware's heap.
+        options = ["-O3", f"-march={arch}", "-X", "heapsize=64000000", "-s", name, str(path)]
         process = mpy_cross.run(*options, stderr=subprocess.PIPE, text=True)
         complaint = process.communicate()[1]
         if process.returncode:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from statistics import median
 from typing import Annotated, Literal, Self, get_args
 
+import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from snuffle.choices import ClassifierName, CycleFeatures, WindowFeatures
@@ -15,6 +16,8 @@ from snuffle.features.covariance import covariance_features, covariance_names, t
 from snuffle.features.cycles import CycleRecipe
 from snuffle.features.ratios import ratio_features, ratio_names
 from snuffle.schema import Schema, first_problem
+
+_SAMPLES_AT_ONCE = 200_000  # so that the work stays in the cache, and its memory bounded
 
 
 class Recipe(Schema):
@@ -83,6 +86,10 @@ class Recipe(Schema):
         return recording.windows_at(recording.window_starts(self.window, self.hop), self.window)
 
     def extract(self, windows: Floats) -> Floats:
+        pieces = np.array_split(windows, 1 + windows.size // _SAMPLES_AT_ONCE)
+        return np.concatenate([self._extract(piece) for piece in pieces])
+
+    def _extract(self, windows: Floats) -> Floats:
         match self.features:
             case "covariance" | "strength":
                 return covariance_features(windows, self.features == "strength", self.noise_log2)

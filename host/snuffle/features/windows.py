@@ -52,16 +52,15 @@ def cut_or_refuse(recording: Recording, recipe: AnyRecipe) -> Floats:
 
 
 def cut_windows(dataset: Dataset, recipe: AnyRecipe, quiet: bool = False) -> Windows:
-    pieces, entries, notes, incomplete = [], [], [], 0
+    pieces, entries, short, incomplete = [], [], [], 0
     for entry in dataset.entries:
         recording = entry.recording
         windows = recipe.cut(recording)
         whole = windows[~np.isnan(windows).any(axis=(1, 2))]
         if len(whole) < len(windows):
             incomplete += len(windows) - len(whole)
-            notes.append(f"{recording.path}: {len(windows) - len(whole)} windows miss samples")
         elif not len(windows):
-            notes.append(f"{recording.path}: its exposure is shorter than a window")
+            short.append(recording.path)
         if len(whole):
             pieces.append(whole)
             entries.append(entry)
@@ -70,7 +69,9 @@ def cut_windows(dataset: Dataset, recipe: AnyRecipe, quiet: bool = False) -> Win
             f"no recording in {dataset.folder} has {recipe.window} unbroken samples of exposure; "
             + _remedy(recipe)
         )
-    for note in () if quiet else notes:
-        log.warning("left out of %s", note)
+    for recording in () if quiet else dataset.recordings:
+        recording.report_faults()
+        if recording.path in short:
+            log.warning("%s is left out: its exposure is shorter than a window", recording.path)
     owners = np.repeat(np.arange(len(pieces)), [len(piece) for piece in pieces])
     return Windows(np.concatenate(pieces), owners, entries, incomplete)

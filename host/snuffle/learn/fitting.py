@@ -111,11 +111,16 @@ class Fitter:
             largest = estimator_for(
                 replace(candidate, classifier=kind, trees=key[1]), len(self.classes), self._seed
             )
-            self._grown[key] = GrownForest(largest.fit(table, self._targets))
+            if kind == "extra-trees":  # random splits bear pruning badly, so whole trees go first
+                few = min(_FEWEST_TREES, key[1])
+                largest.set_params(n_estimators=few, warm_start=True).fit(table, self._targets)
+                room = int(few / max(self._fullness(GrownForest(largest).cut()), 1e-9))
+                if room > few < key[1]:
+                    largest.set_params(n_estimators=min(room, key[1])).fit(table, self._targets)
+            else:
+                largest.fit(table, self._targets)
+            self._grown[key] = GrownForest(largest)
         grown, count = self._grown[key], candidate.trees or 1
-        if kind == "extra-trees":  # random splits bear pruning badly, so whole trees go first
-            fullness = self._fullness(grown.part(_FEWEST_TREES, None).cut())
-            count = min(count, max(_FEWEST_TREES, int(_FEWEST_TREES / max(fullness, 1e-9))))
         fitted = grown.part(count, candidate.depth).largest(lambda each: self._fullness(each) <= 1)
         return replace(fitted, stack=front) if fitted else None
 

@@ -15,7 +15,7 @@ from snuffle.model.stored import FORMAT, HEADER_FILE, Stored, codec
 from snuffle.schema import first_problem
 
 AnyModel = Model | QuantityModel
-MAX_MODEL_BYTES = 2_000_000_000
+MAX_MODEL_BYTES = 1_000_000_000
 
 
 def load_model(path: PathLike) -> AnyModel:

@@ -58,3 +58,13 @@ def score_table(rows: Sequence[Row], column: str = "features") -> list[list[str]
     cells = {(row["classifier"], row[column]): describe_score(row) for row in rows}
     down, across = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
     return [["classifier", *across], *([a, *(cells[a, b] for b in across)] for a in down)]
+
+
+def findings(result: Row) -> list[tuple[str, str]]:
+    """What inspect found amiss, and where."""
+    rows = [
+        ("gap", f"{file}, {note}") for file, notes in result["gaps"].items() for note in notes[:3]
+    ]
+    for kind in ("clipped", "constant"):
+        rows += [(kind, f"{file}: {', '.join(names)}") for file, names in result[kind].items()]
+    return rows + [("duplicate", " and ".join(pair)) for pair in result["duplicates"]]

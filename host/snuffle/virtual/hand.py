@@ -22,4 +22,4 @@ def hold_over(folder: Path, odour: str) -> None:
     check_odour(odour.lower())
     if not folder.is_dir():
         raise SnuffleError(f"cannot reach the virtual sniffer at {folder}; use the same TMPDIR")
-    write_whole(folder / ODOUR_FILE, odour.encode())
+    write_whole(folder / ODOUR_FILE, odour.encode(), durable=False)

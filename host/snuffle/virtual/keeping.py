@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -48,8 +47,8 @@ def kept_sniffer(board: Board | None, speed: float, loaded: bool) -> Iterator[Vi
         try:
             yield sniffer
         finally:
-            _folder().mkdir(parents=True, exist_ok=True)
             for name in LOG_FILES:
-                (_folder() / name).unlink(missing_ok=True)
                 if (sniffer.storage / name).exists():
-                    shutil.copy(sniffer.storage / name, _folder())
+                    write_whole(_folder() / name, (sniffer.storage / name).read_bytes())
+                else:
+                    (_folder() / name).unlink(missing_ok=True)

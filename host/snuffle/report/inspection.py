@@ -1,0 +1,37 @@
+"""The page that inspect writes."""
+
+from pathlib import Path
+from typing import Any
+
+from snuffle.data.dataset import Dataset
+from snuffle.report import signals
+from snuffle.report.page import Section, write_page
+from snuffle.report.text import findings
+
+_MOST_SHOWN = 12
+
+
+def write_inspection_report(path: Path, data: Dataset, result: dict[str, Any]) -> None:
+    firsts = {e.title: e for e in reversed(data.entries) if len(e.recording.samples)}
+    shown = list(firsts)[::-1][:_MOST_SHOWN]
+    sections = [
+        Section(
+            "Signals",
+            f"The first recording of {len(shown)} of the {len(result['labels'])} samples, less its "
+            "first readings. A break in a line is a gap.",
+            signals.traces([firsts[name] for name in shown], shown, True) if shown else None,
+        ),
+        Section(
+            "Findings",
+            "",
+            table=[("What", "Where"), *(findings(result) or [("nothing amiss", "")])],
+        ),
+        Section("Recordings", "", table=[("Sample", "Recordings"), *result["labels"].items()]),
+    ]
+    if result["groups"]:
+        sections.append(
+            Section("Groups", "", table=[("Group", "Recordings"), *result["groups"].items()])
+        )
+    write_page(
+        path, f"Inspection of {data.folder.resolve().name}", result["read_as"], result, sections
+    )
