@@ -62,6 +62,7 @@ def _options(
 def main() -> None:
     # Unwind, so that a partial recording is kept and a virtual sniffer is cleared away.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="snuffle")
     except (snuffle.SnuffleError, OSError) as error:

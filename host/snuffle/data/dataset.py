@@ -108,8 +108,11 @@ def _refuse_contradictions(entries: list[Entry]) -> None:
 
 
 def _context(row: Row) -> dict[str, float]:
-    numbers = {name: re.search(r"-?\d+([.,]\d+)?", row[name]) for name in row if is_context(name)}
-    return {k: float(v[0].replace(",", ".")) if v else math.nan for k, v in numbers.items()}
+    cells = {
+        name: name_key(cell).replace(",", ".") for name, cell in row.items() if is_context(name)
+    }
+    numbers = {name: re.match(r"-?\d*\.?\d+(e[-+]?\d+)?", cell) for name, cell in cells.items()}
+    return {name: float(match[0]) if match else math.nan for name, match in numbers.items()}
 
 
 def _number(row: Row, unit: str) -> float:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from dateutil import parser
 
@@ -31,6 +31,10 @@ def read_dates(texts: Sequence[str], source: str) -> list[datetime | None]:
 def _read(text: str, day_first: bool) -> datetime:
     if re.fullmatch(r"\d{10}(\.\d+)?", text):
         return datetime.fromtimestamp(float(text))
+    if re.fullmatch(r"\d{5}([.,]\d+)?", text):  # as a spreadsheet counts days
+        return datetime(1899, 12, 30) + timedelta(
+            seconds=round(86_400 * float(text.replace(",", ".")))
+        )
     match = _DAY_AND_MONTH.match(text)
     if match and int(match[3 if day_first else 1]) > 12:
         raise ValueError(f"{text} has day and month in another order than the other dates")

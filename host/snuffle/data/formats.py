@@ -58,9 +58,10 @@ def workbook_lines(path: Path) -> Lines:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             sheets = {
-                name: book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+                for name in book.sheet_names
             }
     except (CalamineError, OSError) as error:
         raise SnuffleError(f"cannot read {path} ({error}); save it again, or as CSV") from None

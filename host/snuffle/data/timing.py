@@ -92,7 +92,7 @@ def onto_grid(
     gaps = np.maximum(np.round(steps[~even] / period_s) - 1, 1).astype(int)
     if gaps.sum() > 10 * len(samples):  # a clock that was set mid-run: only mark the breaks
         gaps[:] = 1
-    pieces = []
+    pieces = [np.full((int(timed.argmax()), samples.shape[1]), np.nan)]  # rows still take time
     for run, gap in zip(runs, [0, *gaps], strict=True):
         if gap:
             step = steps[run[0] - 1]
