@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check oldest bench
+.PHONY: demo test check oldest bench models
 
 demo: .venv/installed
 	$(BIN)/snuffle demo
@@ -19,10 +19,21 @@ check: .venv/installed-dev .venv/stubs/installed
 oldest: .venv/installed-dev .venv/oldest/installed
 	PYTHONPATH=.venv/oldest $(BIN)/pytest -n auto tests/test_pipelines.py tests/test_trees.py
 
+# IMAGE is a stock MicroPython for the Pico, from micropython.org.
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.device
 	$(BIN)/python -m benchmarks.host
 	$(BIN)/python -m benchmarks.search
+	$(BIN)/python -m benchmarks.nested
+ifdef IMAGE
+	$(BIN)/python -m benchmarks.firmware $(IMAGE)
+	$(BIN)/python -m benchmarks.pico_sniff $(IMAGE)
+else
+	@echo "Not measured: the whole firmware. Run make bench IMAGE=RPI_PICO.uf2"
+endif
+
+models: .venv/installed
+	$(BIN)/python models/make.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

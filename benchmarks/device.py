@@ -1,12 +1,11 @@
-"""Window to answer on an emulated Cortex-M0+ at 125 MHz.
+"""The kernels alone, window to answer, on an emulated Cortex-M0+ at 125 MHz.
 
-    python -m benchmarks.device [TRAIN TEST] [--classifier NAME] [--image RPI_PICO.uf2]
+    python -m benchmarks.device [TRAIN TEST]
 
-Trains the default model on TRAIN, and times it on windows of TEST; without them, on simulated
-recordings. The kernels alone need no image. With one, the whole firmware is timed as well.
+It needs no MicroPython image. benchmarks.firmware adds the glue between the kernels.
 """
 
-import argparse
+import sys
 import tempfile
 from array import array
 from pathlib import Path
@@ -16,27 +15,23 @@ import numpy as np
 import snuffle
 from benchmarks.cortex_m0 import CLOCK_HZ, CortexM0
 from benchmarks.firmware_host import load_nose
-from benchmarks.pico import emulated_pico
+from benchmarks.models import UNLIMITED, datasets, paper_model
 from snuffle.boards import load_board
-from snuffle.choices import Backend
-from snuffle.data.dataset import read_dataset
 from snuffle.data.timing import Floats
-from snuffle.device.bundle import write_installed
-from snuffle.device.link import Link
-from snuffle.device.ports import open_port
-from snuffle.device.replay import replay_windows
-from snuffle.export.micropython import generate
-from snuffle.features.windows import cut_windows
+from snuffle.export.budget import check_fit
+from snuffle.learn.grids import Candidate
 from snuffle.model.model import Model
 from snuffle.report.text import describe_settings
 
-Measured = tuple[list[dict[str, float]], list[int]]
+_SIZES = [(2, 2, 30), (4, 4, 60), (4, 50, 60), (4, 4, 240), (8, 4, 60)]  # channels, labels, window
+_LARGEST = [
+    Candidate("forest", trees=512),
+    Candidate("mlp", 80, alpha=1, layers=(128, 128, 64)),
+    Candidate("rbf-svm", 40, C=10, gamma=0.01),
+]
 
-PEER_US = 18_300  # emlearn's FFT and forest with float ratios: a stated figure, not run here
-_KERNEL_WINDOWS, _FIRMWARE_WINDOWS = 200, 10
 
-
-def time_kernels(model: Model, windows: Floats) -> Measured:
+def time_kernels(model: Model, windows: Floats) -> tuple[list[dict[str, float]], list[int]]:
     """Microseconds by kernel, and the top class, for each window."""
     core = CortexM0()
     nose = load_nose(model, core.viper)
@@ -52,70 +47,43 @@ def time_kernels(model: Model, windows: Floats) -> Measured:
     return times_us, tops
 
 
-def time_firmware(model: Model, windows: Floats, image: Path, backend: Backend) -> Measured:
-    """The same from the console's bench command, on a whole Pico."""
-    with tempfile.TemporaryDirectory() as folder:
-        write_installed(Path(folder), load_board(), {"timed": generate(model, backend)}, "armv6m")
-        return _bench_each(model, windows, image, Path(folder))
-
-
-def _bench_each(model: Model, windows: Floats, image: Path, files: Path) -> Measured:
-    times_us, tops = [], []
-    with emulated_pico(image, files) as port, open_port(port) as serial_port:
-        link = Link(serial_port, timeout_s=120)
-        link.greet()
-        for window in windows:
-            tops.append(replay_windows(link, model, window[None])[0]["top"])
-            [(_, fields)] = link.command("bench")
-            times_us.append({name.removesuffix("_us"): fields[name] for name in sorted(fields)})
-    return times_us, tops
-
-
-def report(title: str, measured: Measured, host: Floats) -> None:
-    times_us, tops = measured
-    agreed = np.count_nonzero(tops == host.argmax(axis=1))
-    print(f"\n{title}: agrees with the host on {agreed} of {len(tops)} windows")
-    print(f"{'':14}{'median us':>10}{'worst us':>10}")
-    for name in times_us[0]:
-        values = [each.get(name, 0) for each in times_us]
-        print(f"{name:14}{np.median(values):10.0f}{max(values):10.0f}")
-    total_us = np.median([each["total"] for each in times_us])
-    print(f"{PEER_US / total_us:.1f}x faster than the {PEER_US / 1000} ms stated for the best peer")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("datasets", nargs="*", type=Path, metavar="TRAIN TEST")
-    parser.add_argument("--image", type=Path, help="a stock MicroPython image for the Pico")
-    parser.add_argument("--classifier", help="tuned over the paper's grid")
-    parser.add_argument("--features")
-    parser.add_argument("--backend", default="viper", help="of the whole firmware")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        train, test = arguments.datasets or (Path(folder, "train"), Path(folder, "test"))
-        if not arguments.datasets:
-            snuffle.simulate(train)
-            snuffle.simulate(test, rounds=6, day=7, seed=1)
-        model, trained = snuffle.train(
-            train, classifier=arguments.classifier, features=arguments.features
+def _median_ms(model: Model) -> float:
+    return (
+        float(
+            np.median([each["total"] for each in time_kernels(model, model.check_windows[:5])[0]])
         )
-        assert isinstance(model, Model)
-        accuracy = snuffle.evaluate(model, test)["accuracy"]
-        data = read_dataset(test, model.header.source)
-    print(
-        f"{describe_settings(trained['settings'])}; "
-        f"{trained['model_bytes']:,} bytes; {accuracy:.3f} from {train.name} to {test.name}"
-        + " (simulated)"
-        * data.settings.simulated
+        / 1000
     )
-    windows = cut_windows(data, model.recipe).samples
-    windows = np.random.default_rng(0).permutation(windows)[:_KERNEL_WINDOWS]
-    report("Kernels alone, emulated", time_kernels(model, windows), model.scores(windows))
-    if arguments.image:
-        windows = windows[:_FIRMWARE_WINDOWS]
-        measured = time_firmware(model, windows, arguments.image, arguments.backend)
-        report("Whole firmware, emulated", measured, model.scores(windows))
+
+
+def time_sizes() -> None:
+    print(f"{'simulated: channels, labels, window':38}{'default ms':>12}{'paper, forest ms':>18}")
+    for channels, classes, window in _SIZES:
+        pico = load_board()
+        adc = pico.adc.model_copy(update={"type": "ads131m08"})
+        board = pico.model_copy(update={"channels": tuple("abcdefgh"[:channels]), "adc": adc})
+        with tempfile.TemporaryDirectory() as folder:
+            labels = [f"odour {n}" for n in range(classes)]
+            snuffle.simulate(folder, labels, rounds=2, seconds=36, strength=0.1, board=board)
+            default = snuffle.train(folder, window=window)[0]
+            paper = snuffle.train(folder, window=window, features="tfr", classifier="forest")[0]
+        assert isinstance(default, Model) and isinstance(paper, Model)
+        print(
+            f"{channels}, {classes}, {window}".ljust(38)
+            + f"{_median_ms(default):12.2f}{_median_ms(paper):18.2f}"
+        )
+
+
+def time_largest(train: Path, test: Path) -> None:
+    print(f"\n{'the largest models':48}{'ms':>6}{'bytes':>9}{'score':>8}{'unbounded':>11}")
+    for candidate in _LARGEST:
+        fitted, free = (paper_model(train, candidate, room) for room in (None, UNLIMITED))
+        ours, best = (snuffle.evaluate(each, test)["accuracy"] for each in (fitted, free))
+        size, title = check_fit(fitted, load_board()), describe_settings(candidate.settings())
+        print(f"{title:48}{_median_ms(fitted):6.1f}{size:9}{ours:8.3f}{best:11.3f}")
 
 
 if __name__ == "__main__":
-    main()
+    time_sizes()
+    with datasets(sys.argv[1:]) as folders:
+        time_largest(*folders)

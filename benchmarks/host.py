@@ -50,7 +50,7 @@ def compare(title: str, plain_s: float, snuffle_s: float) -> None:
 
 
 def time_library(folder: Path, output: Path) -> None:
-    examples = Examples.of(read_dataset(folder), Recipe.from_options())
+    examples = Examples.of(read_dataset(folder), Recipe.from_options(features="tfr"))
     windows, targets, folds = (
         examples.windows,
         examples.targets,
@@ -88,10 +88,10 @@ def time_library(folder: Path, output: Path) -> None:
 def time_commands(folder: Path, model: Path) -> None:
     recording = read_dataset(folder).entries[0].recording.path
     print()
-    for arguments in (["--help"], ["features", recording], ["predict", model, recording]):
+    for arguments in (["--help"], ["train", folder, "-o", model], ["predict", model, recording]):
         command = [sys.executable, "-m", "snuffle", *map(str, arguments)]
         run = partial(subprocess.run, command, check=True, capture_output=True)
-        print(f"snuffle {arguments[0]!s:30}{seconds(run):10.2f}")
+        print(f"snuffle {arguments[0]!s:30}{seconds(run, 2):10.2f} s")
 
 
 def main() -> None:

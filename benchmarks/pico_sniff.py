@@ -6,18 +6,23 @@ Only here are float32, small integers and hard interrupts real. It fails unless 
 with no sample lost and 100 KB of heap free, and a quantity matches the host's.
 """
 
+import contextlib
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 import snuffle
-from benchmarks.pico import ODOUR, emulated_pico
+from benchmarks.pico import ODOUR, Pico, emulated_pico
 from snuffle.boards import load_board
 from snuffle.device.bundle import write_installed
 from snuffle.device.link import Link
 from snuffle.device.ports import open_port
 from snuffle.device.replay import replay_windows
 from snuffle.export.micropython import generate
+from snuffle.model.loading import AnyModel
 
 _LEAST_FREE_BYTES = 100_000
 
@@ -26,26 +31,32 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         snuffle.simulate(Path(folder, "solvents"))
         snuffle.simulate(Path(folder, "liquors"), samples="liquors")
-        models = {name: snuffle.train(Path(folder, name))[0] for name in ("solvents", "liquors")}
-        codes = {name: generate(model) for name, model in models.items()}
-        write_installed(Path(folder, "flash"), load_board(), codes, "armv6m")
-        with (
-            emulated_pico(Path(sys.argv[1]), Path(folder, "flash")) as name,
-            open_port(name) as port,
-        ):
-            link = Link(port, timeout_s=600)
+        model, meter = (snuffle.train(Path(folder, name))[0] for name in ("solvents", "liquors"))
+    with _booted(model) as (pico, link):
+        events = link.sniff(2)
+        answer = next(fields for name, fields in events if name == "answer")
+        cycles, seconds = pico.usage()
+        next(fields for name, fields in events if name == "answer")
+        load = np.subtract(pico.usage(), (cycles, seconds)) @ [[1, 0], [0, load_board().cpu_hz]]
+        list(events)
+        link.greet()
+        lost, free = link.info["lost"], link.info["heap_free"]
+        print(f"Over simulated {ODOUR}: {answer}; {lost} samples lost; {free:,} bytes free")
+        print(f"Sampling and sniffing take {load[0] / load[1]:.1%} of the CPU", flush=True)
+    with _booted(meter) as (pico, link):
+        [value] = replay_windows(link, meter, meter.check_windows[:1])
+        print(f"A quantity is {(gap := abs(value - meter.check_outputs[0])):.2g} from the host's")
+    sys.exit(bool(answer["label"] != ODOUR or lost or free < _LEAST_FREE_BYTES or gap > 0.05))
+
+
+@contextlib.contextmanager
+def _booted(model: AnyModel) -> Iterator[tuple[Pico, Link]]:
+    with tempfile.TemporaryDirectory() as folder:
+        write_installed(Path(folder), load_board(), {"model": generate(model)}, "armv6m")
+        with emulated_pico(Path(sys.argv[1]), Path(folder)) as pico, open_port(pico.port) as port:
+            link = Link(port, timeout_s=300)
             link.greet()
-            answer = list(link.sniff(1))[-1][1]
-            link.greet()
-            lost, free = link.info["lost"], link.info["heap_free"]
-            print(f"Over simulated {ODOUR}: {answer}; {lost} samples lost; {free:,} bytes free")
-            link.switch_model("liquors")
-            meter = models["liquors"]
-            [value] = replay_windows(link, meter, meter.check_windows[:1])
-            gap = abs(value - meter.check_outputs[0])
-            print(f"A quantity is {gap:.2g} from the host's; {link.info['heap_free']:,} bytes free")
-            print(dict(link.command("bench")))
-    sys.exit(answer["label"] != ODOUR or lost > 0 or free < _LEAST_FREE_BYTES or gap > 0.05)
+            yield pico, link
 
 
 if __name__ == "__main__":

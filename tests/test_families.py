@@ -165,11 +165,11 @@ def many_vectors(count):
 @pytest.mark.parametrize("kind", ["vectors", "deep tree", "mlp"])
 def test_the_peak_heap_of_a_large_import_is_the_size_that_was_promised(forest, tmp_path, kind):
     if kind == "vectors":
-        classifier = many_vectors(4000)
+        classifier = many_vectors(3500)
     elif kind == "deep tree":
-        classifier = dataclasses.replace(chain_of(15_000), leaves=np.eye(4))
+        classifier = dataclasses.replace(chain_of(14_000), leaves=np.eye(4))
     else:
-        sizes = [(120, 256), (256, 128), (128, 4)]
+        sizes = [(120, 224), (224, 128), (128, 4)]
         layers = tuple(Layer(np.ones(size), np.ones(size[1]), True) for size in sizes)
         classifier = Dense(Stack(np.ones(120), np.ones(120), layers))
     large = dataclasses.replace(forest, classifier=classifier)

@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from snuffle.boards import DEFAULT_BOARD, load_board
+from snuffle.boards import DEFAULT_BOARD, Board, load_board
 from snuffle.choices import Coating, Pattern, SampleSet
 from snuffle.data.settings import Exposure, Settings
 from snuffle.data.writer import DatasetWriter, names_of, pump_timing, samples_in
@@ -32,7 +32,7 @@ def simulate(
     samples: SampleSet | None = None,
     rounds: int | None = None,
     seconds: float = 90,
-    board: PathLike = DEFAULT_BOARD,
+    board: Board | PathLike = DEFAULT_BOARD,
     chip: int = 0,
     coating: Coating = "particles",
     pattern: Pattern = "hand",

@@ -13,8 +13,10 @@ DEFAULT_BOARD = "pico"
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 
 
-def load_board(board: PathLike = DEFAULT_BOARD) -> Board:
+def load_board(board: Board | PathLike = DEFAULT_BOARD) -> Board:
     """A built-in board by name, or a board file by path."""
+    if isinstance(board, Board):
+        return board
     names = {name.replace("-", ""): path for name, path in BUILT_IN.items()}
     path = names.get(str(board).lower().replace("-", "").replace(" ", ""), Path(board))
     if not path.is_file():

@@ -22,7 +22,9 @@ from snuffle.model.rule import DIMENSIONS
 
 MAX_CHANNELS = 8
 MAX_CYCLES = 20
-_CYCLE_CODE_BYTES, _COVARIANCE_CODE_BYTES = 5000, 6000
+# The firmware that only such models load, as measured on an emulated Pico
+_VERDICT_CODE_BYTES, _CYCLE_CODE_BYTES = 12_000, 5000
+_COVARIANCE_CODE_BYTES, _RATIO_CODE_BYTES = 18_000, 14_000
 _FLOAT_BYTES = 20  # boxed, in a list
 _MODULE_BYTES = 1500  # the generated module, apart from its FFT and its text
 _BYTES_PER_NAME = 64  # a string's header, and a label's places in the score lists
@@ -64,8 +66,9 @@ def fixed_bytes(
     size = _MODULE_BYTES + sum(
         len(name.encode()) + _BYTES_PER_NAME for name in (*channels, *labels)
     )
+    size += _VERDICT_CODE_BYTES * bool(labels)
     if recipe.pooled and labels:  # what tells strangers
-        size += STACK_CODE_BYTES + 4 * min(features, DIMENSIONS) * (features + 12 + 2 * len(labels))
+        size += STACK_CODE_BYTES + min(features, DIMENSIONS) * (2 * features + 48 + 8 * len(labels))
     if not isinstance(recipe, Recipe):  # each cycle's features, and the lists that reading needs
         return size + _CYCLE_CODE_BYTES + _FLOAT_BYTES * features * (recipe.exposure.cycles + 6)
     size += 4 * (2 * len(channels) * recipe.window + features)
@@ -74,7 +77,12 @@ def fixed_bytes(
         return size + _COVARIANCE_CODE_BYTES + 4 * (rows * recipe.window + 2 * features)
     fft = generate_fft(recipe.window, recipe.band, len(channels))
     code = compile_files({"fft.py": fft.source.encode()}, board.arch)["fft.mpy"]
-    return size + len(code) + 4 * (2 * len(channels) * recipe.bins + fft.scratch_words)
+    return (
+        size
+        + _RATIO_CODE_BYTES
+        + len(code)
+        + 4 * (2 * len(channels) * recipe.bins + fft.scratch_words)
+    )
 
 
 def table_room(

@@ -17,7 +17,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from snuffle.boards import Board, load_board
+from snuffle.boards import DEFAULT_BOARD, Board, load_board
 from snuffle.device import bundle
 from snuffle.errors import SnuffleError
 from snuffle.export.budget import check_fit
@@ -58,7 +58,7 @@ class VirtualSniffer:
     ) -> None:
         if os.name != "posix":
             raise SnuffleError("the virtual sniffer needs a pseudo-terminal; on Windows, use WSL")
-        self.board = board = board if isinstance(board, Board) else load_board(board or "pico")
+        self.board = board = load_board(board or DEFAULT_BOARD)
         models = {model.id: model} if isinstance(model, Stored) else model or {}
         for each in models.values():
             check_fit(each, board)

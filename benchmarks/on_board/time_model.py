@@ -1,0 +1,28 @@
+"""Runs on a Pico, after a line that sets FOLDER and SAMPLES. Prints a model's times and heap."""
+
+import gc
+import json
+import sys
+from array import array
+
+
+def main(folder, samples):
+    sys.path[0:0] = ["firmware", folder]
+    import snuffle_firmware.dsp.gate
+    import snuffle_firmware.dsp.ratios
+    import snuffle_firmware.nose  # noqa: F401
+
+    gc.collect()
+    free = gc.mem_free()
+    import snuffle_model
+
+    nose = snuffle_model.build()
+    gc.collect()
+    taken = free - gc.mem_free()
+    nose.start_replay(0)
+    for sample in samples:
+        nose.feed(array("i", sample), 0)
+    print(json.dumps(dict(nose.time_stages(), heap=taken)))
+
+
+main(FOLDER, SAMPLES)  # noqa: F821
