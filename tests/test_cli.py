@@ -46,14 +46,19 @@ def test_the_demo_runs_from_a_wheel_with_no_micropython(tmp_path, no_micropython
     assert output.endswith("Named 4 of 4 solvents (simulated)\n")
 
 
-def test_the_tutorial_and_the_python_example_run(tmp_path):
-    tutorial = (ROOT / "docs/tutorial.md").read_text()
+def test_the_docs_commands_and_examples_run(tmp_path):
+    shutil.copytree(ROOT / "models", tmp_path / "models")
+    pages = ("tutorial", "quantities", "simulator")
+    tutorial = "".join((ROOT / f"docs/{page}.md").read_text() for page in pages)
     outputs = []
     for line in re.findall(r"(?m)^\$ snuffle (.*)", tutorial):
         result = run_snuffle(*shlex.split(line), cwd=tmp_path)
         assert result.returncode == 0, result.stderr
         outputs.append(result.stdout)
-    assert any(output.startswith("mint, ") for output in outputs)
+    for start in ("mint, ", "unknown: ", "no-odour: ", "garlic, "):
+        assert any(output.startswith(start) for output in outputs)
+    readings = [float(each.split()[0]) for each in outputs if "90 % interval" in each]
+    assert readings == pytest.approx([25, 40], abs=6)
     blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/python.md").read_text())
     example = "".join(blocks)
     output = subprocess.check_output([sys.executable, "-c", example], cwd=tmp_path, text=True)
