@@ -66,9 +66,9 @@ def test_the_screen_the_log_and_a_slow_main_loop_lose_no_samples(sniffer):
     sniffer.hold_over("water")
     for second in range(1, 9):
         sniffer.act("hold_up", 0.6, after_s=second)
-    found, info = answers_of(sniffer.port, 5)
-    assert (found, info["lost"], info["screen"]) == (["water"] * 5, 0, True)
-    assert len(snuffle.read_log(port=sniffer.port)) == 5
+    found, info = answers_of(sniffer.port, 40)
+    assert (found, info["lost"], info["screen"]) == (["water"] * 40, 0, True)
+    assert len(snuffle.read_log(port=sniffer.port)) == 40
 
 
 def test_a_host_that_stops_reading_costs_lines_and_no_samples():
@@ -155,9 +155,9 @@ def test_a_flat_heap_across_the_wrap_of_the_ticks(model):
 
 def test_the_log_is_bounded_and_survives_a_cut_off_line(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for _ in range(60):
+    for _ in range(80):
         log = Log()
-        for _ in range(20):
+        for _ in range(15):
             log.add({"label": "µ" * 30})
         log.save()
     with open(FILES[1], "ab") as file:

@@ -243,3 +243,10 @@ def test_a_model_refuses_other_timings_and_other_kinds_of_data(meter, solvents, 
         snuffle.evaluate(meter, solvents)
     with pytest.raises(SnuffleError, match="the model takes 10 s and 10 s"):
         snuffle.evaluate(meter, write_cycles(tmp_path, [1], channels=4, rate_hz=20))
+
+
+def test_recordings_in_another_unit_are_refused(meter, unseen_liquors, tmp_path):
+    path = shutil.copytree(unseen_liquors, tmp_path / "copy") / "dataset.toml"
+    path.write_text(path.read_text().replace('"mV"', '"V"'))
+    with pytest.raises(SnuffleError, match="is in V, but the model takes mV"):
+        snuffle.evaluate(meter, path.parent)

@@ -63,6 +63,13 @@ SAVINGS = {
     "serial monitor": "\n".join(
         ["09:14:59.000 -> a,b", *("09:15:0" + r.replace(",", " -> ", 1) for r in ROWS)]
     ),
+    "metadata as wide as the data": "Operator,Bob,Monday\n" + CLEAN,
+    "commented header": "# " + CLEAN,
+    "R": "\n".join(["time_s a b", *(f"{n} {r.replace(',', ' ')}" for n, r in enumerate(ROWS, 1))]),
+    "spaces in a name": CLEAN.replace(",", "  ").replace("time_s", "Time (s)"),
+    "unit in its own row": with_times("time", lambda n: n / 1200).replace("a,b", "a,b\nmin,mV,mV"),
+    "spreadsheet days": with_times("time", lambda n: 46_000.5 + n / 20 / 86_400),
+    "valve and flag": "\n".join(["time_s,a,b,valve,on", *(f"{row},1,True" for row in ROWS)]),
     "latin-1": (CLEAN.replace("a,b\n", "a,b\ns,µV,µV\n")).encode("latin-1"),
     "notes at the ends": CLEAN.replace(ROWS[9], ROWS[9] + ",lid off"),
     "unnamed counter": "\n".join(["k,time_s,a,b", *(f"{n + 7},{r}" for n, r in enumerate(ROWS))]),
@@ -326,3 +333,29 @@ def test_inspect_finds_gaps_clipping_and_duplicates(tmp_path):
     ):
         assert words in printed
     assert "data:image/svg" in (tmp_path / "d-inspection.html").read_text()
+
+
+def test_no_is_a_gas_and_minutes_are_a_coarse_clock(tmp_path):
+    assert read(tmp_path, CLEAN.replace("a,b", "NO,NO2")).channels == ("NO", "NO2")
+    rows = [f"01/02/2024 10:{n // 60:02},{n % 7},{n % 5}" for n in range(1200)]
+    assert read(tmp_path, "\n".join(["time,a,b", *rows])).rate_hz == pytest.approx(1, rel=0.005)
+
+
+@pytest.mark.parametrize(
+    ("names", "found"),
+    [
+        ("CO.csv CO2.csv mint1.csv old/x.csv", [("CO", ""), ("CO2", ""), ("mint", "")]),
+        ("test/mint/1.csv train/mint/1.csv", [("mint", ""), ("mint", "")]),
+        ("day1/mint/a.csv day2/mint_4.csv", [("mint", "day1"), ("mint", "day2")]),
+    ],
+)
+def test_splits_and_days_are_not_labels(tmp_path, names, found):
+    for name in names.split():
+        write_recording(tmp_path / name, SAMPLES)
+    assert [(e.label, e.group) for e in read_dataset(tmp_path).entries] == found
+
+
+def test_a_copy_with_fewer_digits_is_a_duplicate(tmp_path):
+    samples = read_recording(write_dataset(tmp_path) / "gas00/0.csv").samples
+    write_recording(tmp_path / "gas00/rounded.csv", samples.round(3))
+    assert len(snuffle.inspect(tmp_path, report=False)["duplicates"]) == 1

@@ -6,6 +6,7 @@ import pytest
 import snuffle
 from snuffle import SnuffleError
 from snuffle.api import recording
+from snuffle.boards import load_board
 from snuffle.data.dataset import read_dataset
 from snuffle.device.link import Link
 from snuffle.features.quality import has_settled
@@ -111,7 +112,8 @@ def test_an_interrupted_session_carries_on(tmp_path, sniffer):
     with pytest.raises(KeyboardInterrupt):
         snuffle.record(tmp_path / "d", ["a", "b"], on_sample=interrupt, **options)
     assert len(snuffle.record(tmp_path / "d", ["a", "b"], **options)["recordings"]) == 3
-    assert [row["group"][-1] for row in manifest(tmp_path / "d")] == list("1122233")
+    assert [row["group"][-1] for row in manifest(tmp_path / "d")] == list("112233")
+    assert len(list(tmp_path.glob("d/rejected/*"))) == 1
 
 
 def test_a_poor_recording_is_taken_again_and_kept_aside(tmp_path, sniffer, monkeypatch):
@@ -135,3 +137,14 @@ def test_recovery_ends_when_the_signal_has_stopped_falling():
     decay = np.exp(-seconds[:, None] / [2, 8]) + rng.normal(0, 1e-4, (1200, 2))
     settled = [has_settled(decay[at : at + 60], np.ones(2)) for at in range(0, 1100, 20)]
     assert settled.index(True) == pytest.approx(8 * np.log(3 / 8 / 0.02) - 1.5, abs=1.5)
+
+
+def test_a_users_own_manifest_is_kept_and_another_rig_is_refused(tmp_path):
+    snuffle.simulate(tmp_path, ["a"], rounds=1, seconds=2)
+    mine = b"# my notes\nfile;label;Dose (ml);Dose (mg)\n000-a.csv;a;1;2\n"
+    (tmp_path / "manifest.csv").write_bytes(mine)
+    snuffle.simulate(tmp_path, ["b"], rounds=1, seconds=2)
+    assert (tmp_path / "manifest.before-1.csv").read_bytes() == mine
+    assert (manifest(tmp_path)[0]["dose_ml"], manifest(tmp_path)[0]["dose_mg"]) == ("1", "2")
+    with pytest.raises(SnuffleError, match=r"at 20 Hz, and this gives .* at 10 Hz"):
+        snuffle.simulate(tmp_path, board=load_board().model_copy(update={"rate_hz": 10}))

@@ -12,12 +12,13 @@ if TYPE_CHECKING:
 FORMAT = 1
 FILES = ("log-older.jsonl", "log.jsonl")
 _FILE_BYTES = const(65536)
-_MOST_WAITING = const(32)
+_MOST_WAITING = const(16)
 
 
 class Log:
     def __init__(self) -> None:
         self._waiting: list[str] = []
+        self._failed = False
         last = {"number": 0, "session": 0}
         for name in FILES:
             for entry in _read(name, 1024):
@@ -30,6 +31,9 @@ class Log:
         fields.update({"format": FORMAT, "number": self._number, "session": self._session})
         self._waiting = self._waiting[1 - _MOST_WAITING :] + [json.dumps(fields)]
 
+    def due(self) -> bool:
+        return len(self._waiting) == _MOST_WAITING and not self._failed
+
     def save(self) -> None:
         if not self._waiting:
             return
@@ -37,11 +41,11 @@ class Log:
             with open(FILES[1], "ab") as file:
                 for line in self._waiting:
                     file.write(("\n" + line).encode())  # so that a cut-off line spoils no other
-            self._waiting = []
+            self._waiting, self._failed = [], False
             if os.stat(FILES[1])[6] > _FILE_BYTES:
                 os.rename(FILES[1], FILES[0])
         except OSError:  # a full disk must not stop the sniffing, and they may fit later
-            pass
+            self._failed = True
 
     def entries(self) -> "Iterator[dict]":
         for name in FILES:

@@ -59,6 +59,7 @@ class Measurement:
         self._streaming = streaming
         self._remaining = count
         self._schedule = schedule
+        self._hardware.source.clear_counters()
         self._start()
 
     def _start(self) -> None:
@@ -67,7 +68,8 @@ class Measurement:
         self.running = True
         if hardware.pumps and self._schedule:
             hardware.pumps.start(self._schedule)
-        source.clear_counters()
+        if self._schedule:  # the pumps follow the count of samples
+            source.clear_counters()
         source.start()
         if self._model:
             assert source.full_scale
@@ -106,13 +108,12 @@ class Measurement:
             counts = list(source.counts)
             self._console.offer(protocol.format_sample(source.samples - 1, source.flags, counts))
         if model is None or (model.feed(source.counts, source.flags) and self._report(model)):
-            if self._remaining == 1:
+            self._remaining -= self._remaining != ENDLESS
+            if not self._remaining:
                 self.stop()
-            elif self._remaining != ENDLESS:
-                self._remaining -= 1
-                if model and self._schedule:
-                    self.halt()
-                    self._start()
+            elif model and (self._schedule or self._log.due()):
+                self.halt()
+                self._start()
         return True
 
     def _report(self, model: Instrument) -> bool:

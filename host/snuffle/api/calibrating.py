@@ -48,7 +48,7 @@ def calibrate(
         read_recording(file, settings_for(Path(file).parent, model.header.source)) for file in files
     ] or _record(model, model.labels[target], port, prompt)
     for recording in recordings:
-        model.check_rate(recording)
+        model.check_rig(recording)
     windows = np.concatenate([cut_or_refuse(each, model.recipe) for each in recordings])
     count, windows = len(windows), model.header.gate.whole(windows)
     windows = windows[np.array(model.header.gate.judge(windows)) > 0]

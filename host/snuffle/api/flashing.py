@@ -65,7 +65,9 @@ def flash(
             check_stored_windows(installer.try_out(firmware, [folder]), each)
         if not folders:
             folders = installer.active_folders()[1:]
-            installer.try_out(firmware, folders)
+            kept = installer.try_out(firmware, folders).info["model"]
+            if mismatch := kept and live_mismatch(kept, target.for_firmware()):
+                raise SnuffleError(f"{mismatch}; flash a model for this board along with it")
         installer.interrupt()
         installer.switch_to([firmware, *folders])
         installer.remove_unused()

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from snuffle.api.ports import connect, wait_until_warm
-from snuffle.data.listing import BLANKS_FOLDER
+from snuffle.data.listing import BLANKS_FOLDER, REJECTED_FOLDER
 from snuffle.data.plan import Plan
 from snuffle.data.settings import Exposure, Settings
 from snuffle.data.timing import Floats
@@ -129,12 +129,15 @@ class _Session:
         link = self.link
         count = schedule[0] + schedule[3] * (schedule[1] + schedule[2]) if schedule else count
         samples, flags = np.zeros((count, len(link.info["channels"]))), np.full(count, LOST)
-        began, received = datetime.now().astimezone(), 0
+        began, received, aborted = datetime.now().astimezone(), 0, False
         try:
             for sequence, flagged, sample in link.stream(count, schedule):
                 samples[sequence], flags[sequence], received = sample, flagged, sequence + 1
                 self._show(title, received / count, sample)
             received = count
+        except KeyboardInterrupt:  # it may have been the wrong jar
+            aborted = True
+            raise
         finally:  # a pulled cable or Ctrl-C keeps what has arrived
             samples[flags != 0] = np.nan
             if received > 1:
@@ -146,6 +149,9 @@ class _Session:
                 path = writer.add(
                     samples[:received], name, group, began, device=link.info["id"], **texts
                 )
+                if aborted:
+                    writer.reject(path.name)
+                    log.warning("the interrupted recording is kept in %s", REJECTED_FOLDER)
         lost, clipped = (int(np.count_nonzero(flags & flag)) for flag in (LOST, CLIPPED))
         if fault := find_fault(samples, link.info["channels"], lost, clipped, name):
             log.warning("%s: %s", path, fault)

@@ -99,7 +99,7 @@ def evaluate(
     model = as_model(model)
     quantity = isinstance(model, QuantityModel)
     data = read_dataset(dataset, model.header.source, "value" if quantity else "label")
-    model.check_rate(data.entries[0].recording)
+    model.check_rig(data.entries[0].recording)
     if isinstance(model, QuantityModel):
         from snuffle.api.quantifying import score_quantity
 

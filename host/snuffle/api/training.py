@@ -151,7 +151,11 @@ def _blanks_named(model: Model, folder: Path) -> float | None:
         find_manifest(folder).exists() and find_manifest(folder.parent).exists()
     ):
         return None
-    blanks = read_dataset(folder, model.header.source).recordings
+    try:
+        blanks = read_dataset(folder, model.header.source).recordings
+    except SnuffleError as error:  # they are only a check, so the model is still kept
+        log.warning("the blanks are passed over: %s", error)
+        return None
     long = [each for each in blanks if len(each.samples) >= model.recipe.window]
     sniffs = [sniff for each in long for sniff in sniff_recording(model, each)]
     return sum(sniff.answer is not None for sniff in sniffs) / len(sniffs) if sniffs else None

@@ -1,5 +1,6 @@
 """Commands that work on recordings and models."""
 
+import textwrap
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -77,6 +78,7 @@ def _trained_labels(result: dict[str, Any]) -> list[str]:
         return [describe_pass_rate(result)]
     return [
         f"Held out:   {_accuracies(result)}",
+        f"Labels:     {textwrap.shorten(', '.join(result['labels']), 80, placeholder=' ...')}",
         f"Folds:      {len(folds)}, from {min(folds):.1%} to {max(folds):.1%}, over "
         f"{result['groups']} groups; chance is {result['chance']:.1%}",
     ]

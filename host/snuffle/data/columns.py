@@ -18,12 +18,13 @@ _TIME = re.compile(
     r"( in)?( ?(s|secs?|seconds|ms|msec|millis|milliseconds|us|μs|ns|min|minutes|h|utc))?"
 )
 _CONTEXT = re.compile(
-    r"\b(rh|hum|humi|humid|humidity|temp[cfk]?|temperature|pressure|press|pres|baro|altitude"
+    r"(\b|(?<=\d))(rh|hum|humi|humid|humidity|temp[cfk]?|temperature?|pressure|press|pres|baro|altitude"
     r"|dew ?point|t (deg ?)?[cf])\d*\b"
 )
-_INDEX = re.compile(
-    r"|index|idx|(sample|row|line)s?( (no|nr|number|index))?|n|no|nr|id|count|counter|seq|sequence"
-    r"|unnamed \d+|label|class|target"
+_INDEX = re.compile(r"n|no|nr|id|counts?|counter|samples?")  # if it rises: NO is also a gas
+_NO_CHANNEL = re.compile(
+    r"|index|idx|(sample|row|line) (no|nr|number|index|id)|row|line|seq|sequence|unnamed \d+"
+    r"|label|class|target|(pump|valve|state|status|phase|flag|cycle)( .*|\d*)"
 )
 
 
@@ -68,7 +69,8 @@ def assign_columns(table: Table, settings: Settings) -> Columns:
         column
         for column in rest
         if column not in times + context
-        and not _INDEX.fullmatch(keys[column])
+        and not _NO_CHANNEL.fullmatch(keys[column])
+        and not (_INDEX.fullmatch(keys[column]) and _rises(table, column))
         and not table.is_text(column)
     ]
     if not wanted:

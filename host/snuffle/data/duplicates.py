@@ -1,6 +1,7 @@
 """Recordings that are copies of each other, whole or in part."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,7 +18,19 @@ def find_copies(recordings: Sequence[Recording]) -> list[tuple[int, int]]:
     for index, recording in enumerate(recordings):
         for mark in (recording.digest, *_marks(recording)):
             pairs.add((first_seen.setdefault(mark, index), index))
+    pairs.update(_rounded_copies(recordings))
     return sorted(pair for pair in pairs if pair[0] != pair[1])
+
+
+def _rounded_copies(recordings: Sequence[Recording]) -> Iterator[tuple[int, int]]:
+    """Those that differ by far less than their own noise, as when saved with fewer digits."""
+    tables = [np.nan_to_num(each.samples) for each in recordings]
+    order = sorted(range(len(tables)), key=lambda n: (tables[n].shape, tables[n].sum()))
+    for a, b in pairwise(order):
+        if tables[a].shape == tables[b].shape and len(tables[a]) > _RUN:
+            noise = np.abs(np.diff(tables[a], 2, axis=0)).mean(axis=0)
+            if np.all(np.abs(tables[a] - tables[b]).mean(axis=0) <= noise / 5):
+                yield min(a, b), max(a, b)
 
 
 def _marks(recording: Recording) -> list[int]:

@@ -1,5 +1,6 @@
 """Which files of a folder are recordings, and what each is of."""
 
+import logging
 import re
 from pathlib import Path, PureWindowsPath
 from typing import get_args
@@ -9,18 +10,17 @@ from snuffle.data.formats import SUFFIXES
 from snuffle.data.manifest import MANIFEST_FILE, Row, find_manifest, read_manifest
 from snuffle.errors import SnuffleError
 
+log = logging.getLogger(__name__)
+
 BLANKS_FOLDER, REJECTED_FOLDER = "blanks", "rejected"  # that record makes
-_NOT_RECORDINGS = (
-    "readme",
-    "read me",
-    "license",
-    "licence",
-    "notes",
-    "~$",
-    "manifest",
-    "dataset.toml",
+_NOT_RECORDINGS = re.compile(
+    r"read ?me|licen[cs]e|notes\b|~\$|manifest|dataset\.toml", re.IGNORECASE
 )
-_SPLITS = {"training", "testing"}  # Edge Impulse's folders, where a file is LABEL.NAME.json
+_SPLIT = re.compile(r"(train|test|val|valid|validation)(ing)?", re.IGNORECASE)
+_SITTING = re.compile(
+    r"(day|week|session|round|run|batch)[-_ ]?\d+|\d{4}-?\d\d-?\d\d", re.IGNORECASE
+)
+_NUMBERED = re.compile(r"([-_ (]+|(?<=[^\W\d]{3}))\d+\)?$")  # but CO2 is not a second CO
 
 
 def find_tables(folder: Path) -> list[Path]:
@@ -30,7 +30,7 @@ def find_tables(folder: Path) -> list[Path]:
         path
         for path in paths
         if path.suffix.lower() in SUFFIXES
-        and not path.name.lower().startswith(_NOT_RECORDINGS)
+        and not _NOT_RECORDINGS.match(path.name)
         and not any(part.startswith((".", "__")) for part in path.parts)
     )
 
@@ -87,18 +87,34 @@ def _targets(rows: list[Row]) -> list[Target]:
 
 
 def _rows_by_name(folder: Path) -> list[Row]:
-    """Sub-folders are the labels. Without any, garlic_2.csv is garlic."""
+    """Sub-folders are the labels, below any for days or splits. Else garlic_2.csv is garlic."""
     paths = find_tables(folder)
-    nested = [path for path in paths if len(path.parts) > 1]
-    if nested and not all(len(p.parts) == 2 and p.parts[0] in _SPLITS for p in nested):
-        depth = all(path.parts[0] in _SPLITS and len(path.parts) > 2 for path in nested)
-        return [{"file": path.as_posix(), "label": path.parts[depth].strip()} for path in nested]
+    if len(nested := [path for path in paths if len(path.parts) > 1]) > len(paths) / 2:
+        if loose := len(paths) - len(nested):
+            log.warning("%d files beside the sub-folders of %s are passed over", loose, folder)
+    elif nested:
+        log.warning("%d files in the sub-folders of %s are passed over", len(nested), folder)
+    paths = (
+        nested if len(nested) > len(paths) / 2 else [each for each in paths if len(each.parts) == 1]
+    )
+    tops = {path.parts[0] for path in paths}
+    split = all(map(_SPLIT.fullmatch, tops))
+    sittings = all(map(_SITTING.fullmatch, tops))
     rows = []
-    for path in nested or paths:
-        if not (label := re.sub(r"[-_ (]*\d+\)?$", "", path.name.split(".")[0]).strip()):
+    for path in paths:
+        first, *rest = path.parts[split or sittings :]
+        if not (label := (first if rest else _NUMBERED.sub("", first.split(".")[0])).strip()) or (
+            label.isdigit() and not rest
+        ):
             raise SnuffleError(
                 f"{folder / path} has no label; list the recordings in {MANIFEST_FILE}, "
                 "or put them in one sub-folder a label"
             )
-        rows.append({"file": path.as_posix(), "label": label})
+        rows.append(
+            {
+                "file": path.as_posix(),
+                "label": label,
+                "group": path.parts[0] * (sittings and len(tops) > 1),
+            }
+        )
     return rows

@@ -20,7 +20,7 @@ _SPELLINGS = {
     "file": ("files", "filename", "file_name", "path", "filepath", "file_path"),
     "label": ("labels", "class"),
     "value": ("values",),
-    "group": ("groups", "group_id"),
+    "group": ("groups", "group_id", "group_name", "group_no", "group_number"),
     "recorded_at": ("recordedat", "recorded", "date", "datetime", "date_time", "timestamp"),
 }
 # A spreadsheet would run such a cell as a formula; an apostrophe in front keeps it text.
@@ -51,12 +51,16 @@ def read_manifest(path: Path) -> list[Row]:
 
 
 def write_manifest(path: Path, rows: list[Row]) -> None:
+    write_whole(path, manifest_bytes(rows))
+
+
+def manifest_bytes(rows: list[Row]) -> bytes:
     text = io.StringIO()
     names = list(dict.fromkeys(name for row in rows for name in row)) or ["file", "label"]
     writer = csv.DictWriter(text, names, lineterminator="\n")
     writer.writeheader()
     writer.writerows({name: as_text(cell) for name, cell in row.items()} for row in rows)
-    write_whole(path, text.getvalue().encode())
+    return text.getvalue().encode()
 
 
 def as_text(cell: str) -> str:
@@ -68,8 +72,11 @@ def _reader(lines: list[str], separator: str) -> "Reader":
 
 
 def _column_name(cell: str) -> str:
-    name = "_".join(re.findall(r"[^\W_]+", re.sub(r"[(\[].*", "", cell.lower())))
-    return next((plain for plain, others in _SPELLINGS.items() if name in others), name)
+    name, bare = (
+        "_".join(re.findall(r"[^\W_]+", each.lower()))
+        for each in (cell, re.sub(r"[(\[].*", "", cell))
+    )
+    return next((key for key, others in _SPELLINGS.items() if bare in (key, *others)), name)
 
 
 def _rows(path: Path, header: list[str], lines: list[str], start: int, separator: str) -> list[Row]:
@@ -84,9 +91,8 @@ def _rows(path: Path, header: list[str], lines: list[str], start: int, separator
                 f"{path}, line {start + reader.line_num}: more cells than the header has; "
                 f'put text that contains "{separator}" in double quotes'
             )
-        comment = (
-            cells[:1] and cells[0].startswith("#") and (header[0] == "file" or not any(cells[1:]))
-        )
+        hashed = cells[:1] and cells[0].startswith("#") and not (path.parent / cells[0]).is_file()
+        comment = hashed and (header[0] == "file" or not any(cells[1:]))
         if any(cells) and not comment and list(map(_column_name, cells)) != header:
             plain = [cell.removeprefix("'") if _FORMULA.match(cell) else cell for cell in cells]
             rows.append({name: cell for name, cell in zip(header, plain, strict=False) if name})

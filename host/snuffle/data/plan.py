@@ -19,7 +19,8 @@ class Plan:
         self._steps, self._done = writer.plan(names, rounds, seed), 0
         if self._path.exists():
             steps, done = json.loads(self._path.read_bytes())
-            if {name_key(name) for _, name in steps} == set(map(name_key, names)):
+            same = {name_key(name) for _, name in steps} == set(map(name_key, names))
+            if same and len(steps) == len(self._steps):
                 self._steps, self._done = steps, done
                 log.warning("carrying on after %d of %d recordings", done, len(steps))
 

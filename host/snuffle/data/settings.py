@@ -72,6 +72,7 @@ class Settings(Schema):
                 "rate_hz": self.rate_hz or model.rate_hz,
                 "columns": self.columns or model.columns,
                 "channels": model.channels,
+                "exposure": (self if "exposure" in self.model_fields_set else model).exposure,
             }
         )
 

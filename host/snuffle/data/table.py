@@ -21,6 +21,12 @@ _STAMP = re.compile(
     r"\d+[-:/.]\d+[-:/.]\d|\d+:\d\d|\d+[- ][A-Za-z]{3,9}[- ]\d|[-+]?\d+([., ]\d{3})+[.,]\d"
 )
 _BLANK = re.compile(r"[\s,;|\"]*(#.*)?")
+_TIME_UNIT = re.compile(r"[(\[]?(s|sec|seconds|ms|[uµμ]s|min|h)[)\]]?", re.IGNORECASE)
+_UNIT = re.compile(
+    rf"{_TIME_UNIT.pattern}|[(\[].*[)\]]|[mkuµμ\ufffd]?(v|a|volts?|ohms?|ω|pa)|hpa|pp[mb]|counts|raw"
+    r"|% ?(rh)?|(°|deg ?|\ufffd)?[cf]|a\.?u\.?|-|",
+    re.IGNORECASE,
+)
 _PROBE_LINES = 20
 _MOST_COLUMNS = 1000
 _MOST_SPOILT = 0.2  # any more, and it is not a few bad lines
@@ -34,6 +40,7 @@ _GROUPED = {
 class Table:
     path: Path
     header: list[str] | None
+    units: list[str]  # the row under the header, if there is one
     cells: pd.DataFrame  # columns by position, indexed by line number
     decimal: str
     faults: dict[int, str] = field(default_factory=dict)  # by line
@@ -67,8 +74,8 @@ class Table:
         """Whether a column is not one of numbers, but a label, a note or nothing."""
         cells = self.cells[column]
         if pd.api.types.is_numeric_dtype(cells):
-            return bool(cells.isna().all())
-        return bool(cells.dropna().astype("string").str.contains(r"^\W*\d").mean() < 0.5)
+            return bool(cells.isna().all() or cells.dtype == bool)
+        return bool(cells.astype(str).str.fullmatch(r"\W*\d[\d.,eE+\- ]*\S{0,4}").mean() < 0.05)
 
 
 def split_line(line: str, separator: str) -> list[str]:
@@ -79,16 +86,24 @@ def split_line(line: str, separator: str) -> list[str]:
 
 
 def read_table(path: Path) -> Table:
+    everything = list(read_lines(path))
     numbered = [
-        each for each in read_lines(path) if each[1][:1].isdigit() or not _BLANK.fullmatch(each[1])
+        each for each in everything if each[1][:1].isdigit() or not _BLANK.fullmatch(each[1])
     ]
+    comments = [
+        each for each in everything[:100] if each[1].startswith("#")
+    ]  # one may be the header
     try:
-        return _parse(path, [number for number, _ in numbered], [line for _, line in numbered])
+        return _parse(
+            path, [number for number, _ in numbered], [line for _, line in numbered], comments
+        )
     except (csv.Error, pd.errors.ParserError) as error:
         raise SnuffleError(f"{path} is not a table ({error}); save it as CSV") from None
 
 
-def _parse(path: Path, numbers: list[int], lines: list[str]) -> Table:
+def _parse(
+    path: Path, numbers: list[int], lines: list[str], comments: list[tuple[int, str]]
+) -> Table:
     # The middle of a file is data, whatever stands above and below it.
     probe = lines[len(lines) // 2 :][:_PROBE_LINES]
     separator = max(_SEPARATORS, key=lambda each: _share_of_values(probe, each))
@@ -104,7 +119,10 @@ def _parse(path: Path, numbers: list[int], lines: list[str]) -> Table:
         raise pd.errors.ParserError(
             f"its rows have {usual} cells, {_count_values(typical)} numbers"
         )
-    first, header = _find_start(lines, separator, typical)
+    first = _find_start(lines, separator, typical)
+    above = sorted([*zip(numbers[:first], lines[:first], strict=True), *comments])
+    start = numbers[first] if first < len(numbers) else 0
+    header, units = _find_header(path, [line for n, line in above if n < start], separator, typical)
     width, numbers, lines = max(usual, len(header or ())), numbers[first:], lines[first:]
     commas = [
         cell for row in rows for cell in row if re.fullmatch(r"[-+]?[\d. ]*,\d+([eE].*)?", cell)
@@ -128,7 +146,7 @@ def _parse(path: Path, numbers: list[int], lines: list[str]) -> Table:
     if not lines or not isinstance(cells.index, pd.RangeIndex) or len(cells) != len(lines):
         raise pd.errors.ParserError("its rows are uneven")
     cells.index = pd.Index(numbers)
-    return Table(path, header, cells, decimal, faults)
+    return Table(path, header, units, cells, decimal, faults)
 
 
 def _decide_decimal(path: Path, cell: str, rows: list[list[str]]) -> str:
@@ -176,27 +194,54 @@ def _share_of_values(lines: list[str], separator: str) -> float:
     return sum(shares)
 
 
-def _find_start(
-    lines: list[str], separator: str, typical: list[str]
-) -> tuple[int, list[str] | None]:
-    """The index of the first line of data, and the header above it, past titles and units."""
+def _find_start(lines: list[str], separator: str, typical: list[str]) -> int:
+    """The index of the first line of data, past titles, the header and units."""
     values = [column for column, cell in enumerate(typical) if _is_value(cell)]
-    header = None
     for index, line in enumerate(lines):
         cells = split_line(line, separator)
         found = [cells[column] for column in values if column < len(cells) and cells[column]]
-        if found and all(map(_is_value, found)) and (header or len(cells) > values[-1]):
+        if len(cells) > values[-1] and found and 2 * _count_values(found) > len(found):
             # A serial log may begin within a line, which still counts as a sample's time.
-            cut = (
-                not header
-                and index == 1
-                and len(before := split_line(lines[0], separator)) < len(typical)
+            before = split_line(lines[0], separator) if index == 1 else []
+            return index - bool(before and all(map(_NUMBER.fullmatch, before[1:] or before)))
+    return len(lines)
+
+
+def _find_header(
+    path: Path, above: list[str], separator: str, typical: list[str]
+) -> tuple[list[str] | None, list[str]]:
+    """The last line above the data that names its columns, and the units under that."""
+    needed = 1 + max(column for column, cell in enumerate(typical) if _is_value(cell))
+    units: list[str] = []
+    for line in reversed(above):
+        comment = line.lstrip().startswith("#")
+        cells = split_line(line.lstrip("# ") if comment else line, separator)
+        if separator == _SPACES:  # "Time (s)" is one name
+            cells = (
+                re.split(r"\0(?![(\[])", "\0".join(cells)) if len(cells) > len(typical) else cells
             )
-            return index - bool(cut and all(map(_NUMBER.fullmatch, before[1:] or before))), header
-        if len(found) < len(values) - 1 or len(cells) <= values[-1]:
-            header = None if header is None or not _count_values(found) else header
-        elif header is None or len(cells) != len(header):
-            header = cells
-        elif 2 * _count_values(found) >= len(found):
-            return index, header  # data with a mistake in it, which the caller will report
-    return len(lines), header
+            cells = [cell.replace("\0", " ") for cell in cells]
+        if len(cells) == len(typical) - 1 >= 2 and typical[0].isdigit() and not comment:
+            cells = ["", *cells]  # as R writes it, with no name for the rows' numbers
+        named = sum(map(bool, cells[:needed]))
+        if (
+            named < max(2, needed - 1)
+            or len(cells) < needed
+            or (comment and (_count_values(cells) or len(cells) != len(typical)))
+        ):
+            continue
+        if (
+            not units
+            and len(above) > 1
+            and all(_UNIT.fullmatch(cell) for cell in cells)
+            and len(set(cells)) < len(cells) + bool(_TIME_UNIT.fullmatch(cells[0]))
+        ):
+            units = cells
+        elif separator == _SPACES and len(cells) > len(typical):
+            raise SnuffleError(
+                f"{path} has {len(cells)} names above {len(typical)} columns; take the spaces "
+                "out of the names, or separate the columns with commas"
+            )
+        else:
+            return cells, units
+    return units or None, []

@@ -34,16 +34,22 @@ def read_seconds(table: Table, column: int, name: str, rate_hz: float | None) ->
     times = table.numbers(column, name)
     steps = np.diff(times[~np.isnan(times)])
     step = float(np.median(steps)) if len(steps) else 0
-    if unit := _SECONDS_IN.get(words(name).split()[-1].removeprefix("time")):
-        return times * unit
-    for seconds in (1.0, 1e-3, 1e-6, 1e-9):
+    for text in (name, *table.units[column : column + 1]):
+        if unit := _SECONDS_IN.get(words(text).rpartition(" ")[2].removeprefix("time")):
+            return times * unit
+    if 0 < step < 1e-3 and 2e4 < np.nanmax(times) < 8e4:  # days, as a spreadsheet counts them
+        return np.round(times * 86_400, 3)
+    for seconds in (1.0, 1e-3, 1e-6, 1e-9, 86_400.0):
         since_1970 = len(steps) and 1e9 < np.nanmax(times) * seconds < 4e9
-        if 0.5 < step * seconds * (rate_hz or 0) < 2 or (since_1970 and (seconds < 1 or step <= 2)):
+        if 0.5 < step * seconds * (rate_hz or 0) < 2 or (
+            since_1970 and (seconds < 1 or step <= 60)
+        ):
             return times * seconds
     stamp = words(name).replace(" ", "") == "timestamp"  # in ms, as Edge Impulse has it
-    if step <= _LONGEST_BARE_STEP and not (stamp and step >= 1):
+    of_a_day = 0 < step < 1e-4 and 0.01 < np.nanmin(times) < 1
+    if step <= _LONGEST_BARE_STEP and not (of_a_day or (stamp and step >= 1)):
         return times
-    if stamp and _LONGEST_BARE_STEP < step <= 5000 and not rate_hz:
+    if stamp and 10 <= step <= 5000 and not rate_hz:
         return times / 1000
     raise SnuffleError(
         f"{table.path}: column {name} steps by {step:g}, in an unknown unit; "
@@ -56,6 +62,16 @@ def _clock_seconds(cells: pd.Series) -> Floats:
     hours, minutes, seconds, half = (
         part for _, part in cells.astype(str).str.extract(_CLOCK).items()
     )
+    if (
+        hours.isna().all()
+        and not seconds.str.contains("[.,]").any()
+        and cells.astype(str).str.contains(r"\d[-/.]\d+[-/.]\d").any()
+    ):
+        hours, minutes, seconds = (
+            minutes,
+            seconds,
+            seconds.str.replace(r"\d", "0", regex=True),
+        )  # after a date, 10:05 is no stopwatch
     in_hours = pd.to_numeric(hours).fillna(0)
     in_hours = in_hours.where(half.isna(), in_hours % 12 + 12 * half.isin(["pm", "PM"]))
     total = (
@@ -117,7 +133,7 @@ def _tick(seconds: Floats) -> float:
     since = seconds - seconds[:1]
     whole = (
         tick
-        for tick in (1, 0.1, 0.01, 1e-3)
+        for tick in (60, 1, 0.1, 0.01, 1e-3)
         if np.allclose(since / tick, np.rint(since / tick), 0, 1e-2)
     )
     return next(whole, 0)

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import json
+import logging
 import math
 import random
 import re
@@ -15,20 +16,26 @@ import numpy as np
 from pydantic import ValidationError
 
 from snuffle.choices import Target
+from snuffle.data.columns import words
 from snuffle.data.dataset import name_key
-from snuffle.data.listing import REJECTED_FOLDER, find_tables
+from snuffle.data.listing import REJECTED_FOLDER, find_tables, locate
 from snuffle.data.manifest import (
     MANIFEST_FILE,
     as_text,
     find_manifest,
+    manifest_bytes,
     read_manifest,
     write_manifest,
 )
+from snuffle.data.recording import read_recording
 from snuffle.data.settings import SETTINGS_FILE, Exposure, Settings
 from snuffle.data.timing import Floats
 from snuffle.errors import SnuffleError
 from snuffle.files import PathLike, write_whole
 from snuffle.schema import first_problem, read_toml
+from snuffle_firmware.protocol import same_rate
+
+log = logging.getLogger(__name__)
 
 MAX_SECONDS = 86_400
 _PAPER_TIMING = Exposure(start_s=20, sample_s=10, purge_s=10, cycles=5, skip_cycles=2)
@@ -88,6 +95,29 @@ class DatasetWriter:
         if self._rows and target not in self._rows[0]:
             raise SnuffleError(f"{self._manifest} has no {target} column; use a new folder")
         self._prepare_settings(settings)
+        if self._rows:
+            self._check_rig()
+            self._keep_original()
+
+    def _check_rig(self) -> None:
+        first = read_recording(locate(self.folder, self._rows[0].get("file", "")))
+        rate_hz, alike = (
+            first.settings.rate_hz or 0,
+            set(map(words, first.channels)) <= set(map(words, self._channels)),
+        )
+        if not (alike and same_rate(rate_hz, self._rate_hz)):
+            raise SnuffleError(
+                f"{self.folder} holds {', '.join(first.channels)} at {rate_hz:g} Hz, and this "
+                f"gives {', '.join(self._channels)} at {self._rate_hz:g} Hz; use a new folder"
+            )
+
+    def _keep_original(self) -> None:
+        """Writing it again drops a manifest's comments and layout."""
+        if (original := self._manifest.read_bytes()) != manifest_bytes(self._rows):
+            names = (self.folder / f"manifest.before-{n}.csv" for n in itertools.count(1))
+            write_whole(copy := next(name for name in names if not name.exists()), original)
+            write_manifest(self._manifest, self._rows)
+            log.warning("the manifest is rewritten in plain form; yours is kept as %s", copy)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -99,7 +129,7 @@ class DatasetWriter:
             fields = wanted.model_dump(exclude_defaults=True)
             fields["simulated"] = wanted.simulated
             exposure = fields.pop("exposure", {})
-            text = _toml(fields) + f"\n[exposure]\n{_toml(exposure)}" * bool(exposure)
+            text = _toml(fields) + f"\n[exposure]\n{_toml(exposure or {'start_s': 0})}"
             write_whole(path, text.encode())
         elif found.simulated != wanted.simulated:
             raise SnuffleError(

@@ -19,6 +19,7 @@ from snuffle.model.loading import AnyModel
 from snuffle.model.model import Classifier
 from snuffle.model.quantity import QuantityModel
 from snuffle.model.rule import DIMENSIONS
+from snuffle_firmware.infer.verdict import MAX_WINDOWS, look_step
 
 MAX_CHANNELS = 8
 MAX_CYCLES = 20
@@ -72,6 +73,7 @@ def fixed_bytes(
     if not isinstance(recipe, Recipe):  # each cycle's features, and the lists that reading needs
         return size + _CYCLE_CODE_BYTES + _FLOAT_BYTES * features * (recipe.exposure.cycles + 6)
     size += 4 * (2 * len(channels) * recipe.window + features)
+    size += 28 * MAX_WINDOWS * recipe.window // look_step(recipe.window)  # the verdict's tables
     if recipe.pooled:
         rows = len(channels) * len(lags_for(recipe.window, recipe.features == "strength"))
         return size + _COVARIANCE_CODE_BYTES + 4 * (rows * recipe.window + 2 * features)

@@ -37,7 +37,7 @@ class QuantityModel(Stored):
 
     def measure(self, recording: Recording) -> dict[str, Any]:
         """The device's answer for a recording, by the firmware's own rule."""
-        self.check_rate(recording)
+        self.check_rig(recording)
         whole = self.header.gate.whole(cut_or_refuse(recording, self.recipe))
         values, familiar = self.ridge.read(self.features(whole))
         return dict(judge(values.tolist(), familiar.tolist(), self.limits))

@@ -29,7 +29,7 @@ class Sniff:
 
 def sniff_recording(model: Model, recording: Recording) -> list[Sniff]:
     """A last sniff that the exposure cuts short counts only if it is the only one."""
-    model.check_rate(recording)
+    model.check_rig(recording)
     if model.pumped:
         return [_sniff_cycles(model, recording)]
     spans = [span for span in recording.spans if len(span) >= model.recipe.window]

@@ -20,7 +20,7 @@ from snuffle.features.gate import Gate
 from snuffle.features.recipe import Recipe
 from snuffle.files import PathLike, write_whole
 from snuffle.schema import Schema
-from snuffle_firmware.protocol import MAX_COUNT, same_rate
+from snuffle_firmware.protocol import MAX_COUNT, same_rate, unit_factor
 
 FORMAT = 1
 HEADER_FILE = "model.json"
@@ -82,11 +82,19 @@ class Stored:
         gains = np.exp2([[channel.gain_log2] for channel in self.header.channels])
         return self.recipe.extract(windows * gains if np.any(gains != 1) else windows)
 
-    def check_rate(self, recording: Recording) -> None:
+    def check_rig(self, recording: Recording) -> None:
         if not same_rate(recording.rate_hz, self.header.rate_hz):
             raise SnuffleError(
                 f"{recording.path} is at {recording.rate_hz:g} Hz, but the model takes "
                 f"{self.header.rate_hz:g} Hz; use recordings from the same rig, or train on these"
+            )
+
+        theirs, ours = recording.settings.channel_unit, self.header.channels[0].unit
+        factor = unit_factor(theirs or "", ours)
+        if factor is None or (factor != 1 and self.recipe.features not in ("covariance", "tfr")):
+            raise SnuffleError(
+                f"{recording.path} is in {theirs}, but the model takes {ours}; convert it, and "
+                "correct channel_unit in dataset.toml"
             )
 
     def to_counts(self, samples: Floats) -> tuple[NDArray[np.int32], int]:
