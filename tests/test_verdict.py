@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from snuffle_firmware.infer.evidence import FLOOR, PER_BIT, PER_REACH, take_logs
+from snuffle_firmware.infer.evidence import FLOOR, PER_BIT, PER_REACH, tally
 from snuffle_firmware.infer.verdict import CERTAIN, STUCK, Verdict, look_step
 
 NAMES = list("abcdef")
@@ -28,7 +28,7 @@ def sniff(shares, smooth=3, flagged=(), window=60, offset=lambda n: 0, power=1, 
 
 @given(st.integers(0, CERTAIN))
 def test_the_logarithm(score):
-    take_logs(0, [score], logs := [0], 1)
+    tally(0, 1, logs := [0], [score], 0)
     assert logs[0] / PER_BIT == pytest.approx(math.log2(score / FLOOR + 1), abs=0.015)
 
 
@@ -73,7 +73,9 @@ def test_an_answer_stands_only_while_looks_bear_it_out():
     verdict.restart(True)
     for n in range(40):
         if verdict.add_sample(0):
-            verdict.add_look(array("I", [n < 20, n >= 20]), array("I", [HOME]), 3)
+            verdict.add_look(
+                array("I", [CERTAIN * (n < 20), CERTAIN * (n >= 20)]), array("I", [HOME]), 3
+            )
             standing.append(verdict.standing)
     assert standing == [True, True, False, False] and not verdict.status
 

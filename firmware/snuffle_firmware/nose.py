@@ -32,11 +32,12 @@ class Nose(Instrument):
         """The stages' outputs are the scores, and the point that tells strangers."""
         self.about = about
         self.window = window
-        self.scores, self.point = outputs
+        self.scores = outputs[0]
         self.verdict = verdict
         self._stages = stages
-        self._runs = [run for _name, run in stages]
         self._judge = gate.run
+        self._each_sample = verdict, window.push, verdict.add_sample
+        self._each_look = ([run for _name, run in stages], gate.run, verdict.add_look) + outputs
 
     def _restart(self, octaves: list[float], replay: bool) -> None:
         for channel, each in enumerate(octaves):
@@ -50,15 +51,16 @@ class Nose(Instrument):
     @micropython.native
     def feed(self, counts: array, flags: int) -> bool:
         """True if this sample brought a new look. Allocates nothing."""
-        verdict = self.verdict
+        verdict, push, add_sample = self._each_sample
         if verdict.status:
             verdict.restart(True)
-        self.window.push(counts)
-        if not verdict.add_sample(flags):
+        push(counts)
+        if not add_sample(flags):
             return False
-        for run in self._runs:
+        runs, judge, add_look, scores, point = self._each_look
+        for run in runs:
             run()
-        verdict.add_look(self.scores, self.point, self._judge())
+        add_look(scores, point, judge())
         return True
 
     def events(self) -> list[tuple[str, dict]]:

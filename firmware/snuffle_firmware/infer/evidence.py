@@ -8,41 +8,32 @@ PER_REACH = const(1 << 12)  # counts of a point's coordinate
 
 
 @micropython.viper
-def take_logs(x: int, scores: ptr32, logs: ptr32, classes: int):
-    """log2, to a hundredth of a bit."""
-    for label in range(classes):
-        x = scores[label] + FLOOR
-        whole = 0
-        while x >> 13:
-            x >>= 1
-            whole += PER_BIT
-        x -= 4096
-        logs[label] = whole + ((x + (x * (4096 - x) * 11 >> 17)) >> 4)
+def tally(x: int, label: int, sums: ptr32, scores: ptr32, keep: int) -> int:
+    """Add the log2 of that many labels' scores to their sums, or with no `keep`, start afresh.
 
-
-@micropython.viper
-def add(at: int, sums: ptr32, logs: ptr32, keep: int):
-    while at:
-        at -= 1
-        sums[at] = sums[at] * keep + logs[at]
-
-
-@micropython.viper
-def rank(at: int, values: ptr32) -> int:
-    """The lead of the greatest over the runner-up << 10, plus its index. The first wins a tie."""
+    Returns the greatest's lead over the runner-up << 10, plus its label. The first wins a tie.
+    """
     first = 0
     second = 0
     leader = 0
-    while at:
-        at -= 1
-        if values[at] >= first:
+    while label:
+        label -= 1
+        x = scores[label] + FLOOR
+        total = sums[label] if keep else 0
+        while x >> 13:
+            x >>= 1
+            total += PER_BIT
+        x -= 4096
+        x = total + ((x + (x * (4096 - x) * 11 >> 17)) >> 4)  # to a hundredth of a bit
+        sums[label] = x
+        if x >= first:
             second = first
-            first = values[at]
-            leader = at
-        elif values[at] > second:
-            second = values[at]
-    lead = first - second
-    return (lead if lead < 1 << 19 else 1 << 19) << 10 | leader
+            first = x
+            leader = label
+        elif x > second:
+            second = x
+    x = first - second
+    return (x if x < 1 << 19 else 1 << 19) << 10 | leader
 
 
 @micropython.viper

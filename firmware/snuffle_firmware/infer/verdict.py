@@ -4,11 +4,11 @@ from array import array
 
 from ..protocol import BAD_SIGNAL, NO_ODOUR, OK, UNKNOWN
 from ..viper import micropython
-from .evidence import PER_BIT, PER_REACH, add, approach, rank, take_logs
+from .evidence import PER_BIT, PER_REACH, approach, tally
 
 CERTAIN = 1 << 20  # a window's scores add up to this
 MAX_WINDOWS = 5  # a sniff gives up after this many window lengths
-STUCK = -1
+STUCK = -1  # from the gate, in place of its bits
 
 # The odds, in bits, that end a sniff: 99 to 1 at first, easing to 9 to 1 as its time runs out.
 _FIRST_BITS, _LAST_BITS = 6.6, 3.2
@@ -36,7 +36,6 @@ class Verdict:
             [round(each[side] * PER_REACH**2 / 16) for each in reaches] for side in (0, 1)
         ]
         self._mean = array("I", [0] * (len(centres) // classes))
-        self._logs, self._evidence = array("I", [0] * classes), array("I", [0] * classes)
         # By the number of looks: bits a count of lead, the lead needed, and how early it is
         self._worths, self._needed, self._earliness = [0.0], [0], [0]
         for looks in range(1, (MAX_WINDOWS - 1) * window // step + 2 if window else 21):
@@ -48,6 +47,8 @@ class Verdict:
             self._worths.append(worth)
             self._needed.append(round(bits / worth) if classes > 1 else 0)
             self._earliness.append(round(256 * early))
+        logs, evidence = array("I", [0] * classes), array("I", [0] * classes)
+        self._parts = classes, logs, evidence, self._needed, window, bool(self._mean)
         self.restart(False)
 
     def restart(self, warm: bool) -> None:
@@ -83,16 +84,14 @@ class Verdict:
         """Weigh the latest window, if its samples are whole and the gate let it pass."""
         samples, window = self.samples, self._window
         self._next_look = samples + self._step
-        if smooth == STUCK or samples < self._spoilt_until:
-            signal = BAD_SIGNAL
-        else:
-            signal = OK if smooth else NO_ODOUR
-        self.signal = signal
+        spoilt = smooth < 0 or samples < self._spoilt_until
+        passed = smooth > 0 and not spoilt
+        self.signal = OK if passed else BAD_SIGNAL if spoilt else NO_ODOUR
         if samples < window:
-            same = rank(self._classes, scores) & 1023 == self._leader
-            self.standing = self.standing and same and signal == OK
+            same = tally(0, self._classes, self._parts[1], scores, 0) & 1023 == self._leader
+            self.standing = self.standing and same and passed
             return
-        if signal == OK:
+        if passed:
             self._seen |= smooth
             # Among many quiet looks, a lone one is chance.
             if self._weigh(scores, point) and 5 * self._weighed > self._quiet:
@@ -100,28 +99,25 @@ class Verdict:
                 return
         else:
             self.standing = False
-            self._quiet += signal == NO_ODOUR
-            self._spoilt += signal == BAD_SIGNAL
+            self._quiet += not spoilt
+            self._spoilt += spoilt
         if samples >= MAX_WINDOWS * window:
             self.give_up()
 
     @micropython.native
     def _weigh(self, scores: array, point: array) -> bool:
         """True if the evidence is enough, and the sniff is like its label's."""
-        classes, logs, evidence = self._classes, self._logs, self._evidence
-        looks = self._looks
-        take_logs(0, scores, logs, classes)
-        latest = rank(classes, logs)
-        if latest & 1023 != self._leader and latest >> 10 >= self._needed[1] and self._window:
+        classes, logs, evidence, needed, window, wary = self._parts
+        latest, looks = tally(0, classes, logs, scores, 0), self._looks
+        if looks and window and latest & 1023 != self._leader and latest >> 10 >= needed[1]:
             looks = 0  # the odour has changed
-        add(classes, evidence, logs, 1 if looks else 0)
-        overall = rank(classes, evidence)
+        overall = tally(0, classes, evidence, scores, looks)
         self._looks = self._led_for = looks = looks + 1
         self._weighed += 1
         self._leader = leader = overall & 1023
         self._lead = overall >> 10
-        self.standing = leader == latest & 1023 or not self._window
-        if self._mean:
+        standing = leader == latest & 1023 or not window
+        if wary:
             distance = approach(
                 len(self._mean), self._mean, point, self._centres, leader, 1024 // looks
             )
@@ -129,8 +125,9 @@ class Verdict:
             if distance > last + (
                 (self._first_reaches[leader] - last) * self._earliness[looks] >> 8
             ):
-                self.standing = False
-        return self.standing and overall >> 10 >= self._needed[looks]
+                standing = False
+        self.standing = standing
+        return standing and overall >> 10 >= needed[looks]
 
     def give_up(self) -> None:
         """End with what most looks showed. A channel that sat out a whole sniff is dead."""
