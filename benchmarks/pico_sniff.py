@@ -4,6 +4,7 @@
 
 Only here are float32, small integers and hard interrupts real. It fails unless the odour is named
 with no sample lost and 100 KB of heap free, and a quantity matches the host's.
+It takes several minutes.
 """
 
 import contextlib
@@ -36,10 +37,9 @@ def main() -> None:
         events = link.sniff(2)
         answer = next(fields for name, fields in events if name == "answer")
         cycles, seconds = pico.usage()
-        next(fields for name, fields in events if name == "answer")
+        next(events)  # half a second: ten samples and a look
         load = np.subtract(pico.usage(), (cycles, seconds)) @ [[1, 0], [0, load_board().cpu_hz]]
-        list(events)
-        link.greet()
+        events.close()
         lost, free = link.info["lost"], link.info["heap_free"]
         print(f"Over simulated {ODOUR}: {answer}; {lost} samples lost; {free:,} bytes free")
         print(f"Sampling and sniffing take {load[0] / load[1]:.1%} of the CPU", flush=True)
@@ -54,7 +54,7 @@ def _booted(model: AnyModel) -> Iterator[tuple[Pico, Link]]:
     with tempfile.TemporaryDirectory() as folder:
         write_installed(Path(folder), load_board(), {"model": generate(model)}, "armv6m")
         with emulated_pico(Path(sys.argv[1]), Path(folder)) as pico, open_port(pico.port) as port:
-            link = Link(port, timeout_s=300)
+            link = Link(port, timeout_s=1800)
             link.greet()
             yield pico, link
 

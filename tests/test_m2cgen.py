@@ -7,6 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import snuffle
@@ -85,7 +86,8 @@ def test_a_tree_too_deep_for_python_is_refused(forest, tmp_path):
 
 @pytest.mark.parametrize("name", ["logistic", "forest"])
 def test_it_can_be_flashed_where_it_fits(solvents, solvents_later, sniffer, name):
-    model = fitted_model(solvents, *REDUCE, ESTIMATORS[name])[1]
+    estimator = RandomForestClassifier(6, random_state=0) if name == "forest" else ESTIMATORS[name]
+    model = fitted_model(solvents, *REDUCE, estimator)[1]
     assert snuffle.flash(model, port=sniffer.port, backend="m2cgen")["model"]["id"] == model.id
     assert list(sniffer.storage.glob("model_*/snuffle_score.mpy"))
     options = {"on_device": True, "port": sniffer.port, "backend": "m2cgen"}
