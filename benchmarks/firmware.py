@@ -58,8 +58,8 @@ def run_on_pico(image: Path, model: Model, backend: Backend, script: str) -> dic
         write_whole(
             Path(folder, "timed.py"), f"FOLDER, SAMPLES = 'model', {samples}\n{source}".encode()
         )
-        with emulated_pico(image, Path(folder)) as pico:
-            repl = SerialTransport(pico.port)
+        with emulated_pico(image, Path(folder)) as port:
+            repl = SerialTransport(port)
             try:
                 repl.enter_raw_repl(soft_reset=False, timeout_overall=120)
                 printed, error = repl.exec_raw("import timed", timeout=600)
@@ -67,7 +67,7 @@ def run_on_pico(image: Path, model: Model, backend: Backend, script: str) -> dic
                 repl.close()
     if error and b"MemoryError" not in error:
         raise TransportExecError(printed, error.decode())
-    return None if error else dict(json.loads(printed))
+    return None if error else dict(json.loads(printed.splitlines()[-1]))
 
 
 def main() -> None:
@@ -81,6 +81,7 @@ def main() -> None:
         accuracy = snuffle.evaluate(models["forest"], test)["accuracy"]
     run = delayed(partial(run_on_pico, Path(sys.argv[1])))
     jobs = [
+        run(default, "viper", "cpu_load.py"),
         run(default, "viper", "time_model.py"),
         run(models["forest"], "m2cgen", "time_floats.py"),
     ]
@@ -89,11 +90,11 @@ def main() -> None:
         for each in models.values()
         for backend in ("viper", "m2cgen")
     ]
-    by_default, floats, *results = Parallel(-1, prefer="threads")(jobs)
+    load, by_default, floats, *results = Parallel(-1, prefer="threads")(jobs)
     total_us = results[0]["total_us"]
     print(f"The paper's features and 100 trees, which score {accuracy:.3f}: {results[0]}")
     print(f"  {PEER_US / total_us:.1f}x the peer's stated time; floats and m2cgen: {floats}")
-    print(f"The default recipe: {by_default}")
+    print(f"The default recipe: {by_default}; sniffing at 20 Hz: {load}")
     print(f"{'classifier alone':18}{'us':>8}{'heap':>9}{'m2cgen us':>12}{'heap':>9}")
     for name, ours, theirs in zip(models, results[::2], results[1::2], strict=True):
         own_us = sum(value for key, value in ours.items() if key not in _SHARED_STAGES)

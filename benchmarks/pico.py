@@ -8,12 +8,10 @@ It runs far slower than real time.
 
 import contextlib
 import os
-import signal
 import subprocess
 import sys
 import tty
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -101,9 +99,6 @@ def serve(image: Path, files: Path | None = None) -> None:
     usb, outgoing = USBCDC(mcu.usb_ctrl), bytearray()
     usb.on_serial_data = outgoing.extend
     usb.on_device_connected = lambda: print(os.ttyname(host_end), flush=True)
-    signal.signal(
-        signal.SIGUSR1, lambda *_: print(mcu.core.cycles, mcu.clock.nanos / 1e9, flush=True)
-    )
     mcu.core.pc = 0x1000_0000
     simulator.stopped = False
     while True:
@@ -115,27 +110,14 @@ def serve(image: Path, files: Path | None = None) -> None:
                 usb.send_serial_byte(byte)
 
 
-@dataclass(frozen=True)
-class Pico:
-    process: "subprocess.Popen[str]"
-    port: str
-
-    def usage(self) -> tuple[float, float]:
-        """The cycles that it has executed, and its emulated seconds."""
-        self.process.send_signal(signal.SIGUSR1)
-        assert self.process.stdout
-        cycles, seconds = map(float, self.process.stdout.readline().split())
-        return cycles, seconds
-
-
 @contextlib.contextmanager
-def emulated_pico(image: Path, files: Path) -> Iterator[Pico]:
-    """One that holds these files."""
+def emulated_pico(image: Path, files: Path) -> Iterator[str]:
+    """The port of one that holds these files."""
     command = [sys.executable, "-m", "benchmarks.pico", str(image), str(files)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout
-            yield Pico(process, process.stdout.readline().strip())
+            yield process.stdout.readline().strip()
         finally:
             process.kill()
 

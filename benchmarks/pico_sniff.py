@@ -13,10 +13,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
 import snuffle
-from benchmarks.pico import ODOUR, Pico, emulated_pico
+from benchmarks.pico import ODOUR, emulated_pico
 from snuffle.boards import load_board
 from snuffle.device.bundle import write_installed
 from snuffle.device.link import Link
@@ -33,30 +31,25 @@ def main() -> None:
         snuffle.simulate(Path(folder, "solvents"))
         snuffle.simulate(Path(folder, "liquors"), samples="liquors")
         model, meter = (snuffle.train(Path(folder, name))[0] for name in ("solvents", "liquors"))
-    with _booted(model) as (pico, link):
-        events = link.sniff(2)
-        answer = next(fields for name, fields in events if name == "answer")
-        cycles, seconds = pico.usage()
-        next(events)  # half a second: ten samples and a look
-        load = np.subtract(pico.usage(), (cycles, seconds)) @ [[1, 0], [0, load_board().cpu_hz]]
-        events.close()
+    with _booted(model) as link:
+        answer = list(link.sniff(1))[-1][1]
+        link.greet()
         lost, free = link.info["lost"], link.info["heap_free"]
         print(f"Over simulated {ODOUR}: {answer}; {lost} samples lost; {free:,} bytes free")
-        print(f"Sampling and sniffing take {load[0] / load[1]:.1%} of the CPU", flush=True)
-    with _booted(meter) as (pico, link):
+    with _booted(meter) as link:
         [value] = replay_windows(link, meter, meter.check_windows[:1])
         print(f"A quantity is {(gap := abs(value - meter.check_outputs[0])):.2g} from the host's")
     sys.exit(bool(answer["label"] != ODOUR or lost or free < _LEAST_FREE_BYTES or gap > 0.05))
 
 
 @contextlib.contextmanager
-def _booted(model: AnyModel) -> Iterator[tuple[Pico, Link]]:
+def _booted(model: AnyModel) -> Iterator[Link]:
     with tempfile.TemporaryDirectory() as folder:
         write_installed(Path(folder), load_board(), {"model": generate(model)}, "armv6m")
-        with emulated_pico(Path(sys.argv[1]), Path(folder)) as pico, open_port(pico.port) as port:
+        with emulated_pico(Path(sys.argv[1]), Path(folder)) as name, open_port(name) as port:
             link = Link(port, timeout_s=1800)
             link.greet()
-            yield pico, link
+            yield link
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from snuffle.data.timing import Floats
+from snuffle.features.pieces import in_pieces
 from snuffle_firmware.dsp.covariance import FAINTEST, LIFT, SHIFTS
 
 LIMIT = 63  # octaves that the device's features can hold
@@ -25,13 +26,20 @@ def lags_for(window: int, strength: bool) -> tuple[int, ...]:
 
 def typical_noise(windows: Floats) -> tuple[float, ...]:
     """Each channel's noise in the cleaner windows, in octaves against the strongest's power."""
-    lags = lags_for(windows.shape[-1], False)
-    powers = (
-        np.square(_rows(windows, lags)).mean(axis=-1).reshape(*windows.shape[:2], -1).sum(axis=2)
-    )
-    shares = _noise(windows, lags) / np.maximum(powers.max(axis=1, keepdims=True), 1e-200)
+    shares = in_pieces(_noise_shares, windows)
     octaves = np.log2(np.quantile(shares, _CLEANER, axis=0).clip(2.0**-100, 1))
     return tuple((np.rint(4 * octaves) / 4).tolist())
+
+
+def _noise_shares(windows: Floats) -> Floats:
+    lags = lags_for(windows.shape[-1], False)
+    powers = (
+        np.square(_rows(windows, lags))
+        .mean(axis=-1)
+        .reshape(*windows.shape[:2], len(lags))
+        .sum(axis=2)
+    )
+    return np.asarray(_noise(windows, lags) / np.maximum(powers.max(axis=1, keepdims=True), 1e-200))
 
 
 def _rows(windows: Floats, lags: Sequence[int]) -> Floats:

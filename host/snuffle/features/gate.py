@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt
 
 from snuffle.data.timing import Floats
+from snuffle.features.pieces import in_pieces
 from snuffle.schema import Schema
 from snuffle_firmware.infer.verdict import STUCK
 
@@ -35,7 +36,7 @@ class Gate(Schema):
         length = windows.shape[-1]
         above_noise = (1 + 5.7 / np.sqrt(length)) / np.sqrt(3)
         # Where a label's own signal is as rough as noise, as a blank's is, it must still pass.
-        scores = smoothness(windows)
+        scores = in_pieces(smoothness, windows)
         by_label = [scores[targets == each] for each in np.unique(targets)]
         faintest = min(np.quantile(each.max(axis=1), 0.25) for each in by_label)
         # Where every label is far smoother, the room's slow humidity must not pass for one.

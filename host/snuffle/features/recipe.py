@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from statistics import median
 from typing import Annotated, Literal, Self, get_args
 
-import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from snuffle.choices import ClassifierName, CycleFeatures, WindowFeatures
@@ -14,10 +13,9 @@ from snuffle.errors import SnuffleError
 from snuffle.features import baselines
 from snuffle.features.covariance import covariance_features, covariance_names, typical_noise
 from snuffle.features.cycles import CycleRecipe
+from snuffle.features.pieces import in_pieces
 from snuffle.features.ratios import ratio_features, ratio_names
 from snuffle.schema import Schema, first_problem
-
-_SAMPLES_AT_ONCE = 200_000  # so that the work stays in the cache, and its memory bounded
 
 
 class Recipe(Schema):
@@ -86,8 +84,7 @@ class Recipe(Schema):
         return recording.windows_at(recording.window_starts(self.window, self.hop), self.window)
 
     def extract(self, windows: Floats) -> Floats:
-        pieces = np.array_split(windows, 1 + windows.size // _SAMPLES_AT_ONCE)
-        return np.concatenate([self._extract(piece) for piece in pieces])
+        return in_pieces(self._extract, windows)
 
     def _extract(self, windows: Floats) -> Floats:
         match self.features:

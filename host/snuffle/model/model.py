@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from snuffle.data.timing import Floats
+from snuffle.features.pieces import in_pieces
 from snuffle.features.recipe import AnyRecipe
 from snuffle.model.arrays import Reals
 from snuffle.model.dense import Dense
@@ -21,7 +22,7 @@ Classifier = Trees | Dense | Kernel
 def channel_profile(windows: Floats, recipe: AnyRecipe) -> Floats:
     """Each channel's typical response in octaves; relative, if strength is no feature."""
     lag = max(1, windows.shape[-1] // 6)
-    sizes = np.sqrt(np.square(windows[..., lag:] - windows[..., :-lag]).mean(axis=-1))
+    sizes = in_pieces(lambda w: np.sqrt(np.square(w[..., lag:] - w[..., :-lag]).mean(-1)), windows)
     octaves = np.log2(np.maximum(sizes, 1e-30))
     if recipe.features in ("covariance", "tfr"):
         levels = octaves.mean(axis=1, keepdims=True)

@@ -7,6 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from snuffle.data.dataset import Entry
+from snuffle.data.timing import Floats
+from snuffle.features.pieces import in_pieces
 from snuffle.features.ratios import ratio_features
 from snuffle.learn.examples import Examples
 from snuffle.report.canvas import colours, legend, panels, plain_log_ticks, plot, shaded, short
@@ -40,7 +42,7 @@ def traces(entries: Sequence[Entry], titles: Sequence[str], whole: bool) -> Figu
 @plot
 def responses(examples: Examples) -> Figure:
     labels, channels = examples.data.labels, examples.data.channels
-    swings = examples.windows.samples.std(axis=2)
+    swings = in_pieces(lambda windows: windows.std(axis=2), examples.windows.samples)
     table = np.array([np.median(swings[examples.targets == n], axis=0) for n in range(len(labels))])
     shares = table / np.maximum(table.max(axis=0), 1e-300)
     return shaded(table, shares, labels, channels, "{:.2g}", min(10, 3 + len(channels)))
@@ -52,7 +54,15 @@ def ratio_spectra(examples: Examples, band: tuple[int, int]) -> Figure:
     pairs = list(combinations(examples.data.channels, 2))
     rate_hz = examples.data.entries[0].recording.rate_hz
     hertz = np.arange(band[0], band[1] + 1) * rate_hz / samples.shape[2]
-    ratios = ratio_features(samples, band).reshape(len(samples), 2, len(pairs), -1)
+
+    def shown(windows: Floats) -> Floats:
+        return (
+            ratio_features(windows, band)
+            .reshape(-1, 2, len(pairs), len(hertz))[:, :, :MOST_PAIRS]
+            .copy()
+        )
+
+    ratios = in_pieces(shown, samples)
     figure, grid = panels(2, len(pairs[:MOST_PAIRS]), 4.6, sharex=True, sharey="row")
     for pair, (above, below) in enumerate(grid.T):
         for target, colour in enumerate(colours(len(labels))):
