@@ -15,7 +15,7 @@ from snuffle_firmware.infer.verdict import CERTAIN
 _POWERS = np.geomspace(0.25, 3, 25)
 _SHRINKAGE = 0.06
 _LOOKS_PASSED, _SNIFFS_PASSED = 0.6, 0.9
-_SHARE_OF_GAP = 0.3  # however clean the training set, a label owns this much of the way to the next
+_SHARE_OF_GAP = 0.4  # however clean the training set, a label owns this much of the way to the next
 
 
 def calibrate_scores(scores: Floats, targets: Indices, owners: Indices) -> tuple[float, float]:
